@@ -6,7 +6,7 @@ Each is imported on first use, so only the networks load torch.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from hcm.chunking.persistence import load
+from hcm.core.persistence import load
 
 if TYPE_CHECKING:
     from baselines.bpe import BPE
@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from baselines.hmm import HMM
     from baselines.ngram import NGram
     from baselines.parser import PARSER
+    from baselines.ppm import PPM
     from baselines.recurrent import GRU, LSTM, ElmanRNN
+    from baselines.state_space import StateSpace
+    from baselines.torch_model import TorchModel
     from baselines.transformer import Transformer
 
 __all__ = [
@@ -23,9 +26,12 @@ __all__ = [
     "HMM",
     "LSTM",
     "PARSER",
+    "PPM",
     "ElmanRNN",
     "FrameLSTM",
     "NGram",
+    "StateSpace",
+    "TorchModel",
     "Transformer",
     "load",
 ]
@@ -39,6 +45,9 @@ _HOMES = {
     "LSTM": "recurrent",
     "NGram": "ngram",
     "PARSER": "parser",
+    "PPM": "ppm",
+    "StateSpace": "state_space",
+    "TorchModel": "torch_model",
     "Transformer": "transformer",
 }
 

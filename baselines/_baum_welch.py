@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hcm.chunking._jit import inline_kernel, kernel, lean_kernel
-from hcm.chunking.alphabet import END
+from hcm.core.alphabet import END
+from hcm.core.jit import inline_kernel, kernel, lean_kernel
 
 
 class Tables(NamedTuple):

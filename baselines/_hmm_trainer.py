@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from baselines._baum_welch import Tables, emitters, expect, forward
-from hcm.chunking.alphabet import END, Corpus
+from hcm.core.alphabet import END, Corpus
 
 GAIN = 0.5  # nats on the validation part that count as progress
 _PRIOR, _EMISSION_PRIOR = 1.0, 0.1  # counts that are added to each distribution, in all

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from baselines._ngram_counts import CONTINUED, COUNT, ROOT, SEEN, START, SUM, Counts
-from hcm.chunking._index import ABSENT, find
-from hcm.chunking._jit import inline_kernel, kernel
 from hcm.chunking.chain import NOISE
+from hcm.core.index import ABSENT, find
+from hcm.core.jit import inline_kernel, kernel
 
 DISCOUNT, STRENGTH = 0.75, 1.0  # where nothing is tuned, and the centre of the prior where it is
 _TINY = 1e-100  # added to the strength, so that a context without counts passes P' on

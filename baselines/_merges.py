@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hcm.chunking._index import ABSENT, find, find_or_put, new_index
-from hcm.chunking._jit import inline_kernel, kernel, lean_kernel
-from hcm.chunking.alphabet import END
+from hcm.core.alphabet import END
+from hcm.core.index import ABSENT, find, find_or_put, new_index
+from hcm.core.jit import inline_kernel, kernel, lean_kernel
 
 _GONE = -2  # a token that its left neighbour took in
 _TOKEN, _BEFORE, _AFTER, _PAIR = range(4)  # the columns of `cells`; the pair starts at the cell

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hcm.chunking._index import find_or_put, new_index
-from hcm.chunking._jit import inline_kernel, lean_kernel
-from hcm.chunking.alphabet import END
-from hcm.errors import InputError
-from hcm.storage import pack_array, unpack_array
+from hcm.core.alphabet import END
+from hcm.core.errors import InputError
+from hcm.core.index import find_or_put, new_index
+from hcm.core.jit import inline_kernel, lean_kernel
+from hcm.core.storage import pack_array, unpack_array
 
 MAX_NODES = 1 << 25  # 3 GB
 ROOT, START = 0, 1  # the empty context, and the start of a sequence

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from baselines import _merges
-from hcm.chunking.alphabet import END, Corpus
 from hcm.chunking.chunk_model import PRIOR_COUNT, ChunkModel, Inventory
 from hcm.chunking.lattice import Lattice
 from hcm.chunking.lexicon import Lexicon
 from hcm.chunking.matcher import Matcher
-from hcm.chunking.rational import MAX_LENGTH
-from hcm.errors import check_int
+from hcm.chunking.rational.model import MAX_LENGTH
+from hcm.core.alphabet import END, Corpus
+from hcm.core.errors import check_int
 
 _VALIDATION, _MOST_VALIDATION = 0.2, 50_000  # the share of the symbols, and their number at most
 _MOST_MERGES = 50_000  # that validation tries

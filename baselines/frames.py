@@ -9,8 +9,8 @@ import torch
 from torch import nn
 
 from baselines.tensors import evaluating, log_probabilities, pack_tensors, unpack_tensors
-from hcm.chunking.alphabet import END
-from hcm.errors import InputError, check_int
+from hcm.core.alphabet import END
+from hcm.core.errors import InputError, check_int
 from hcm.grid.model import FrameModel
 from hcm.training.data import SequenceDataModule
 from hcm.training.recipe import Recipe

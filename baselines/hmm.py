@@ -7,10 +7,10 @@ import numpy as np
 
 from baselines._baum_welch import Tables, draw, emitters, predict
 from baselines._hmm_trainer import GAIN, Trainer, probabilities
-from hcm.chunking.alphabet import Corpus
-from hcm.chunking.model import SequenceModel
-from hcm.errors import InputError, check_float, check_int, check_seed
-from hcm.storage import pack_array, unpack_array
+from hcm.core.alphabet import Corpus
+from hcm.core.errors import InputError, check_float, check_int, check_seed
+from hcm.core.model import SequenceModel
+from hcm.core.storage import pack_array, unpack_array
 
 MAX_STATES = 1024
 MAX_EMISSIONS = 20_000_000  # states × symbols

@@ -11,9 +11,9 @@ from torch import nn
 
 from baselines.replay import Replay
 from baselines.tensors import evaluating, log_probabilities, pack_tensors, unpack_tensors
-from hcm.chunking.alphabet import END, Alphabet, Corpus, in_order
-from hcm.chunking.streaming import StreamingModel
-from hcm.errors import InputError, check_float, check_int
+from hcm.core.alphabet import END, Alphabet, Corpus, in_order
+from hcm.core.errors import InputError, check_float, check_int
+from hcm.core.streaming import StreamingModel
 from hcm.training.data import SequenceDataModule
 from hcm.training.recipe import Recipe
 from hcm.training.run import resolve_device, train

@@ -6,9 +6,9 @@ import numpy as np
 
 from baselines import _kneser_ney as kneser_ney
 from baselines._ngram_counts import LENGTH, SEEN, START, SUM, TIME, Counts
-from hcm.chunking.alphabet import END, Corpus
-from hcm.chunking.streaming import StreamingModel
-from hcm.errors import check_float, check_int
+from hcm.core.alphabet import END, Corpus
+from hcm.core.errors import check_float, check_int
+from hcm.core.streaming import StreamingModel
 
 MAX_ORDER = 64
 # The orders that `fit` tries. Those in a row share one pass over the data.

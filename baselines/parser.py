@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from hcm.chunking.alphabet import Corpus, Symbol
 from hcm.chunking.chunk_model import PRIOR_COUNT, ChunkModel, Inventory
 from hcm.chunking.lexicon import Lexicon
-from hcm.chunking.rational import MAX_LENGTH
-from hcm.chunking.streaming import StreamingModel
-from hcm.errors import check_float, check_int, check_seed
+from hcm.chunking.rational.model import MAX_LENGTH
+from hcm.core.alphabet import Corpus, Symbol
+from hcm.core.errors import check_float, check_int, check_seed
+from hcm.core.streaming import StreamingModel
 
 _FIRST_WEIGHT = 1.0
 _ROUNDING = 1e-9  # sums of 0.05 miss 0 and the threshold by a hair

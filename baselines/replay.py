@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from baselines.tensors import evaluating, log_probabilities, pack_tensors, unpack_tensors
-from hcm.chunking.alphabet import END
+from hcm.core.alphabet import END
 from hcm.training.recipe import Recipe, window_loss
 from hcm.training.run import seed_torch
 from hcm.training.windows import Text

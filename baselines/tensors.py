@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from hcm.storage import pack_array, unpack_array
+from hcm.core.storage import pack_array, unpack_array
 
 
 @contextmanager

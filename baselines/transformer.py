@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from baselines.network import Network
-from hcm.errors import InputError
+from hcm.core.errors import InputError
 
 HEADS = 6
 Past = tuple[torch.Tensor, torch.Tensor]  # keys and values: (batch, head, time, width)

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from hcm.data.public import fetch
+from hcm.data.catalogue.public import fetch
 
 
 def _book() -> str:

@@ -6,19 +6,20 @@ Each name is imported on first use, so that the commands start quickly.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from hcm._version import __version__
-from hcm.errors import InputError
+from hcm import _moved
+from hcm.core.errors import InputError
+from hcm.core.version import __version__
 
 if TYPE_CHECKING:
     from hcm.chunking.chunk_model import Chunk
-    from hcm.chunking.compressive import CompressiveHCM
-    from hcm.chunking.contract import check_model
-    from hcm.chunking.model import SequenceModel
+    from hcm.chunking.compressive.model import CompressiveHCM
     from hcm.chunking.motifs import MotifHCM
-    from hcm.chunking.online import OnlineHCM
-    from hcm.chunking.persistence import load
-    from hcm.chunking.rational import RationalHCM
-    from hcm.data.hierarchy import Hierarchy
+    from hcm.chunking.online.model import OnlineHCM
+    from hcm.chunking.rational.model import RationalHCM
+    from hcm.core.contract import check_model
+    from hcm.core.model import SequenceModel
+    from hcm.core.persistence import load
+    from hcm.data.generators.hierarchy import Hierarchy
     from hcm.grid.batch import GridHCM
     from hcm.grid.chunk import GridChunk
     from hcm.grid.online import OnlineGridHCM
@@ -42,18 +43,20 @@ __all__ = [
 
 _HOMES = {
     "Chunk": "chunking.chunk_model",
-    "CompressiveHCM": "chunking.compressive",
+    "CompressiveHCM": "chunking.compressive.model",
     "GridChunk": "grid.chunk",
     "GridHCM": "grid.batch",
-    "Hierarchy": "data.hierarchy",
+    "Hierarchy": "data.generators.hierarchy",
     "MotifHCM": "chunking.motifs",
     "OnlineGridHCM": "grid.online",
-    "OnlineHCM": "chunking.online",
-    "RationalHCM": "chunking.rational",
-    "SequenceModel": "chunking.model",
-    "check_model": "chunking.contract",
-    "load": "chunking.persistence",
+    "OnlineHCM": "chunking.online.model",
+    "RationalHCM": "chunking.rational.model",
+    "SequenceModel": "core.model",
+    "check_model": "core.contract",
+    "load": "core.persistence",
 }
+
+_moved.install()
 
 
 def __getattr__(name: str) -> Any:

@@ -19,13 +19,13 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from hcm.console import log, log_file, terminal
-from hcm.errors import InputError, check_int, describe
+from hcm.bench.console import log, log_file, terminal
+from hcm.core.errors import InputError, check_int, describe
 
 if TYPE_CHECKING:
-    from hcm.report.progress import Progress
-    from hcm.report.runs import JobStatus
-    from hcm.report.store import Cell
+    from hcm.results.cell import Cell
+    from hcm.results.progress import Progress
+    from hcm.results.runs import JobStatus
 
 
 def _factory(node: DictConfig) -> partial[Any]:
@@ -40,7 +40,7 @@ def _factory(node: DictConfig) -> partial[Any]:
 
 
 def _build(node: DictConfig | None) -> Any:
-    from hcm.studies.job import construct
+    from hcm.bench.job import construct
 
     return construct(_factory(node)) if node and "_target_" in node else None
 
@@ -68,8 +68,8 @@ class Watcher(Callback):
         )
 
     def _start(self, folder: Path, jobs: list[list[str]]) -> None:
-        from hcm.report.progress import Progress
-        from hcm.report.runs import Run
+        from hcm.results.progress import Progress
+        from hcm.results.runs import Run
 
         try:
             Run(folder).write_plan(jobs)
@@ -79,8 +79,8 @@ class Watcher(Callback):
 
 
 def _compute(cfg: DictConfig, status: "JobStatus", report: Callable[[], None]) -> "list[Cell]":
-    from hcm.studies.job import Job
-    from hcm.studies.runner import run_job
+    from hcm.bench.job import Job
+    from hcm.bench.runner import run_job
 
     config: Any = OmegaConf.to_container(cfg, resolve=True, throw_on_missing=True)
     study, data = _build(cfg.study), _build(cfg.data)
@@ -99,7 +99,7 @@ def _compute(cfg: DictConfig, status: "JobStatus", report: Callable[[], None]) -
 
 def _job(cfg: DictConfig) -> None:
     """Never raises, because Hydra would show the error only when the whole sweep has ended."""
-    from hcm.report.runs import JobStatus, Run
+    from hcm.results.runs import JobStatus, Run
 
     about: Any = HydraConfig.get()
     status = JobStatus()
@@ -110,10 +110,17 @@ def _job(cfg: DictConfig) -> None:
             logger = _build(cfg.logger)
             cells = _compute(cfg, status, partial(run.write_status, number, status))
             if logger is not None:
+                from hcm.studies import sections
+
                 config: Any = OmegaConf.to_container(cfg, resolve=True)
                 config |= {f"{k}_name": about.runtime.choices[k] for k in ("model", "study")}
                 logger.log(
-                    cells, config, sweep=run.folder.name, job=number, failed=bool(status.failures)
+                    cells,
+                    config,
+                    sections,
+                    sweep=run.folder.name,
+                    job=number,
+                    failed=bool(status.failures),
                 )
             if about.mode.name == "RUN" and cells:
                 from hcm.report.groups import summary
@@ -129,7 +136,7 @@ def _job(cfg: DictConfig) -> None:
 
 def _evaluate(cfg: DictConfig) -> None:
     if cfg.checkpoint is not None:
-        from hcm.studies.rescoring import rescore
+        from hcm.bench.rescoring import rescore
 
         if not cfg.get("data"):
             raise InputError("say what to score the checkpoint on: data=file data.path=FILE")
@@ -139,11 +146,11 @@ def _evaluate(cfg: DictConfig) -> None:
         scores = rescore(load_checkpoint(str(cfg.checkpoint)), data, check_int("seed", cfg.seed, 0))
         print(scores.to_string(index=False))
     elif cfg.dashboard is not None:
-        from hcm.report.dashboard import publish
+        from hcm.studies.dashboard import publish
 
         print(f"Published {publish(str(cfg.dashboard))}")
     else:
-        from hcm.report.page import write_report
+        from hcm.studies.report import write_report
 
         page, warnings = write_report(str(cfg.results), published=cfg.published)
         for warning in warnings:

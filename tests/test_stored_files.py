@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hcm
-from hcm.storage import replacing, seal
+from hcm.core.storage import replacing, seal
 from hcm.training import load_checkpoint
 
 FIXTURES = Path(__file__).parent / "fixtures"

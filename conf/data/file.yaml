@@ -1,4 +1,4 @@
-_target_: hcm.data.sources.FileData
+_target_: hcm.data.files.source.FileData
 path: null         # text, CSV, TSV, .xlsx or .npy; or a glob
 holdout: 0.2       # the share at the end that is scored and not learned from
 unit: auto         # of text: characters or tokens; auto takes tokens if most lines hold spaces

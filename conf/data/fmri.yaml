@@ -1,4 +1,4 @@
-_target_: hcm.data.fmri.FmriData
+_target_: hcm.data.files.fmri.FmriData
 path: null          # .npy of participants × volumes × regions, or a folder or glob with a file per participant
 download: false     # without a path: get the paper's data through nilearn, instead of from HCM_DATA
 tr: 2.0             # seconds per volume

@@ -1,4 +1,4 @@
-_target_: hcm.data.sources.GeneratorData
+_target_: hcm.data.generators.source.GeneratorData
 depth: 5            # joins in the hierarchy; a list is run within one job
 length: 3000        # training symbols; a list is run within one job
 graphs: 5           # hierarchies per depth

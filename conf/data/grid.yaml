@@ -4,7 +4,7 @@ defaults:
   - override /study: video
 
 data:
-  _target_: hcm.data.grids.GridData
+  _target_: hcm.data.files.grids.GridData
   path: null        # a GIF, a folder of images, .npy, or a table of time × channel; null is the paper's squid
   repeat: auto      # showings to learn from; auto is 100 for a GIF of up to 100 frames, and else 1
   holdout: 0.2      # the share at the end that is only scored; of a loop, that share of further showings

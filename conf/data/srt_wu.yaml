@@ -1,2 +1,2 @@
-_target_: hcm.data.srt_wu.WuTrials
+_target_: hcm.data.catalogue.srt_wu.WuTrials
 max_rt: 1000  # ms; slower trials are not scored

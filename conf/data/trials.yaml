@@ -1,4 +1,4 @@
-_target_: hcm.data.trials.TrialTables
+_target_: hcm.data.files.trials.TrialTables
 path: null         # CSV, TSV or .xlsx with a row per trial, in the order shown; or a glob
 participant: null  # a column; without one, each file is a participant
 stimulus: null     # a column

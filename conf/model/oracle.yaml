@@ -1,1 +1,1 @@
-_target_: hcm.studies.job.oracle
+_target_: hcm.bench.job.oracle

@@ -1,3 +1,3 @@
-_target_: hcm.studies.benchmark.Benchmark
+_target_: hcm.studies.benchmark.run.Benchmark
 kl_sample: 50000  # symbols sampled for kl
 checkpoints: 1    # how many graphs of each depth and length keep a checkpoint

@@ -1,4 +1,4 @@
-_target_: hcm.studies.fmri.Fmri
+_target_: hcm.studies.fmri.run.Fmri
 surrogates: 19   # copies of the data with each region shifted in time at random
 window: 6.0      # seconds after an event
 min_events: 1    # rarer kinds of event are not tested

@@ -1,3 +1,3 @@
-_target_: hcm.studies.words.Words
+_target_: hcm.studies.words.run.Words
 corpora: [brent, moby_dick]  # unless data=file names a text
 utterances: null             # use only the first so many

@@ -1,1 +1,1 @@
-"""Alphabets, lexicons and the sequence learners. The public names are exported by `hcm`."""
+"""Lexicons, parses and the sequence learners. The public names are exported by `hcm`."""

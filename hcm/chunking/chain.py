@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hcm.chunking._index import ABSENT, find
-from hcm.chunking._jit import kernel, lean_kernel
 from hcm.chunking.lexicon import Lexicon
 from hcm.chunking.trie import Trie, build_trie
+from hcm.core.index import ABSENT, find
+from hcm.core.jit import kernel, lean_kernel
 
 # The chance that a symbol is noise, after which a chunk begins. It keeps probabilities above zero.
 NOISE = 1e-12

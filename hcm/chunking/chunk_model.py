@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hcm.chunking.alphabet import END, Alphabet, Symbol, as_sequence, as_symbol, spell
 from hcm.chunking.chain import Chain, Context
 from hcm.chunking.lexicon import Lexicon
-from hcm.chunking.model import SequenceModel
+from hcm.core.alphabet import END, Alphabet, Symbol, as_sequence, as_symbol, spell
+from hcm.core.model import SequenceModel
 
 if TYPE_CHECKING:
     import networkx as nx

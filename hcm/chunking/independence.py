@@ -2,7 +2,7 @@
 
 from statistics import NormalDist
 
-from hcm.chunking._jit import inline_kernel
+from hcm.core.jit import inline_kernel
 
 CORRECTIONS = (None, "bonferroni")
 

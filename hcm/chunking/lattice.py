@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hcm.chunking._index import ABSENT
-from hcm.chunking._jit import inline_kernel, lean_kernel
-from hcm.chunking.alphabet import END
 from hcm.chunking.lexicon import Lexicon
 from hcm.chunking.matcher import Matcher
+from hcm.core.alphabet import END
+from hcm.core.index import ABSENT
+from hcm.core.jit import inline_kernel, lean_kernel
 
 # A forward sum is stored as a float times TINY to the power of its level, so it stays in range.
 TINY = 2.0**-256

@@ -6,10 +6,10 @@ and to know for each chunk the next shorter one.
 
 import numpy as np
 
-from hcm.chunking._index import ABSENT, find
-from hcm.chunking._jit import inline_kernel, lean_kernel
 from hcm.chunking.lexicon import Lexicon
 from hcm.chunking.trie import Trie
+from hcm.core.index import ABSENT, find
+from hcm.core.jit import inline_kernel, lean_kernel
 
 MAX_TABLE = 1 << 24  # entries of the table of steps; a larger automaton follows its links instead
 _LANES = 12  # stretches of text that are read side by side, so that their cache misses overlap

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from hcm.chunking.alphabet import Alphabet, Corpus, as_sequence, in_order
 from hcm.chunking.chunk_model import Chunk
-from hcm.chunking.compressive import CompressiveHCM
-from hcm.chunking.model import SequenceModel
+from hcm.chunking.compressive.model import CompressiveHCM
+from hcm.core.alphabet import Alphabet, Corpus, as_sequence, in_order
+from hcm.core.model import SequenceModel
 
 LETTERS = Alphabet(ascii_uppercase)  # the last one stands for every later symbol too
 

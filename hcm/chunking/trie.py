@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hcm.chunking._index import ABSENT, find, find_or_put, new_index
-from hcm.chunking._jit import lean_kernel
+from hcm.core.index import ABSENT, find, find_or_put, new_index
+from hcm.core.jit import lean_kernel
 
 Codes = tuple[int, ...]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hcm.chunking._jit import inline_kernel
+from hcm.core.jit import inline_kernel
 
 ZERO, ONE = np.uint64(0), np.uint64(1)
 

@@ -9,7 +9,7 @@ probability depends on the chunk and on whether the frame is still blank.
 
 import numpy as np
 
-from hcm.chunking._jit import inline_kernel, kernel
+from hcm.core.jit import inline_kernel, kernel
 from hcm.grid._bits import ONE, bit
 from hcm.grid._parse_kernels import Layout
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hcm.chunking._jit import inline_kernel, kernel, lean_kernel
 from hcm.chunking.independence import attraction
+from hcm.core.jit import inline_kernel, kernel, lean_kernel
 from hcm.grid._bits import ONE, ZERO, bit, lowest, ones, shifted
 from hcm.grid._parse_kernels import Layout
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hcm.chunking._jit import inline_kernel, kernel, lean_kernel
+from hcm.core.jit import inline_kernel, kernel, lean_kernel
 from hcm.grid._bits import ONE, ZERO, bit, lowest, ones, shifted
 
 

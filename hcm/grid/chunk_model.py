@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hcm.chunking.independence import CORRECTIONS, pair_critical_value
-from hcm.errors import InputError, check_choice, check_flag, check_float, check_int
+from hcm.core.errors import InputError, check_choice, check_flag, check_float, check_int
 from hcm.grid._pair_kernels import ANYWHERE, Bar, Reach
 from hcm.grid._parse_kernels import occurrences
 from hcm.grid.chunk import GridChunk, spell_out

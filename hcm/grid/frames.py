@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hcm.errors import InputError
+from hcm.core.errors import InputError
 
 MAX_CELLS = 200_000_000  # frames × cells of a frame
 MAX_SITES = 2**20  # cells of one frame

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hcm.errors import InputError
+from hcm.core.errors import InputError
 from hcm.grid._bits import words_for
 from hcm.grid._parse_kernels import Layout, cover, mark_atoms
 

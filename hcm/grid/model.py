@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from hcm.chunking.persistence import Persistent
-from hcm.errors import InputError, check_int, check_seed
+from hcm.core.errors import InputError, check_int, check_seed
+from hcm.core.persistence import Persistent
 from hcm.grid.frames import as_frames, check_size, describe, values_of
 
 

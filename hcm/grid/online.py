@@ -5,7 +5,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from hcm.errors import check_float
+from hcm.core.errors import check_float
+from hcm.core.storage import pack_array
 from hcm.grid._bits import totals
 from hcm.grid._code_kernels import call_roll
 from hcm.grid._pair_kernels import Bar, count_pairs, strengths
@@ -16,7 +17,6 @@ from hcm.grid.lexicon import MAX_CHUNKS, GridLexicon, atoms_in
 from hcm.grid.pair_memory import MAX_PAIRS, PairMemory
 from hcm.grid.pairs import choose, tracks_of
 from hcm.grid.stored import book_state, read_array, read_book
-from hcm.storage import pack_array
 
 STEP = 16  # frames learned at a time; with the longest lag they fill one word
 FEW = 200  # with radius="auto", distant pixels are paired while no more chunks than this are about

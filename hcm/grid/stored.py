@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from hcm.errors import check_float, check_int
+from hcm.core.errors import check_float, check_int
+from hcm.core.storage import unpack_array
 from hcm.grid.codebook import Codebook
 from hcm.grid.lexicon import GridLexicon, Parts, pack, unite, unpack
-from hcm.storage import unpack_array
 
 
 def book_state(book: Codebook, shape: tuple[int, ...]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hcm.errors import InputError, import_extra
+from hcm.core.errors import InputError, import_extra
 from hcm.interpret._finding import Finding, generator
 from hcm.interpret._hooks import Subject, inspecting
 from hcm.interpret._labelled import Cases, Labelled, draw_cases, example

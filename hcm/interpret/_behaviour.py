@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from hcm.errors import InputError, check_flag, check_int
+from hcm.core.errors import InputError, check_flag, check_int
 from hcm.interpret._finding import FEWEST_CASES, Finding, generator, need_cases
 from hcm.interpret._hooks import inspecting
 from hcm.interpret._labelled import Labelled, as_indices, draw_cases, halves, true_next

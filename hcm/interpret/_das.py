@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hcm.errors import check_int
+from hcm.core.errors import check_int
 from hcm.interpret._finding import FEWEST_CASES, Finding, generator, need_cases
 from hcm.interpret._hooks import Hook, Subject, inspecting, layer_list
 from hcm.interpret._labelled import Labelled, example, halves, true_next, windows

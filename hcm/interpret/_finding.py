@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hcm.errors import InputError, check_seed
+from hcm.core.errors import InputError, check_seed
 
 FEWEST_CASES = 8
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hcm.errors import InputError
+from hcm.core.errors import InputError
 from hcm.interpret._labelled import as_indices
 
 # Takes the layer, its arguments, its keyword arguments and its output. May return a new output.

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from hcm.errors import InputError, check_int
+from hcm.core.errors import InputError, check_int
 from hcm.interpret._finding import Finding, generator, need_cases
 from hcm.interpret._hooks import Subject, inspecting
 from hcm.interpret._labelled import Labelled, check_labelled, draw_cases, windows

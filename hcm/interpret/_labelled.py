@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from hcm.chunking.model import SequenceModel
-from hcm.errors import InputError, check_int
+from hcm.core.errors import InputError, check_int
+from hcm.core.model import SequenceModel
 from hcm.interpret._finding import need_cases
 
 if TYPE_CHECKING:
-    from hcm.data.hierarchy import Hierarchy
+    from hcm.data.generators.hierarchy import Hierarchy
 
 
 def as_indices(name: str, values: Any, dimensions: tuple[int, ...]) -> np.ndarray:

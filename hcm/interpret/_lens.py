@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
-from hcm.errors import InputError
+from hcm.core.errors import InputError
 from hcm.interpret._finding import Finding, generator
 from hcm.interpret._hooks import Subject, inspecting, layer_list, main_tensor
 from hcm.interpret._labelled import Labelled, draw_cases, example, halves

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hcm.errors import check_float
+from hcm.core.errors import check_float
 from hcm.interpret._behaviour import Pairs, all_symbols
 from hcm.interpret._finding import Finding, TooFewCases, correlations, generator, need_cases
 from hcm.interpret._hooks import Hook, Subject, inspecting, layer_list

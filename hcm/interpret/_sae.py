@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hcm.errors import check_int
+from hcm.core.errors import check_int
 from hcm.interpret._finding import FEWEST_CASES, Finding, TooFewCases, correlations, generator
 from hcm.interpret._hooks import Subject, inspecting
 from hcm.interpret._labelled import Labelled, halves

@@ -11,8 +11,8 @@ from sklearn.exceptions import ConvergenceWarning
 from torch import nn
 
 from hcm.chunking.chunk_model import ChunkModel
-from hcm.chunking.compressive import CompressiveHCM
-from hcm.errors import InputError, check_int
+from hcm.chunking.compressive.model import CompressiveHCM
+from hcm.core.errors import InputError, check_int
 from hcm.interpret._finding import Finding, generator, need_cases
 from hcm.interpret._hooks import inspecting
 from hcm.interpret._labelled import Labelled, halves

@@ -1,1 +1,1 @@
-"""The result store, and its views: tables, figures, HTML and wandb. Nothing here loads torch."""
+"""Views of stored cells: tables, figures, HTML and wandb. It knows no study by name."""

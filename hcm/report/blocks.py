@@ -1,10 +1,14 @@
 """What a section of the report is made of. Text is escaped when the page is written."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Protocol
 
 import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure as Drawing
+
+from hcm.results.cell import Cell
 
 
 @dataclass
@@ -52,3 +56,13 @@ class File:
 
 
 Block = Heading | Text | Table | Figure | Html | File
+
+
+class Sections(Protocol):
+    """How to show each study, which the report itself does not know."""
+
+    def order(self, study: str) -> int: ...
+
+    def title(self, study: str, cells: list[Cell]) -> str: ...
+
+    def blocks_of(self, study: str, cells: list[Cell]) -> Iterator[Block]: ...

@@ -1,4 +1,4 @@
-"""Means with confidence intervals, as numbers, as text and as curves."""
+"""Means with confidence intervals, as text and as curves."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,19 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
-from scipy.special import stdtrit
 
 from hcm.report.style import line_style
-
-
-def interval(values: Iterable[float]) -> tuple[float, float, float]:
-    """The mean and its 95% t interval, which is NaN for fewer than two values."""
-    sample = np.array(list(values), dtype=float)
-    sample = sample[~np.isnan(sample)]
-    if len(sample) < 2:
-        return (float(sample[0]) if len(sample) else np.nan), np.nan, np.nan
-    half = stdtrit(len(sample) - 1, 0.975) * sample.std(ddof=1) / np.sqrt(len(sample))
-    return float(sample.mean()), float(sample.mean() - half), float(sample.mean() + half)
+from hcm.stats.intervals import interval
 
 
 def plus_minus(values: Iterable[float], digits: int = 3) -> str:

@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from hcm.report.store import Cell
+from hcm.core.storage import digest
 from hcm.report.style import model_order
-from hcm.storage import digest
+from hcm.results.cell import Cell
 
 _OF_THE_MODEL = ("model.", "trainer.")
 

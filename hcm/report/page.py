@@ -5,7 +5,7 @@ import io
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -13,15 +13,14 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from hcm._version import __version__
-from hcm.errors import InputError
-from hcm.report import blocks, sections
+from hcm.core.errors import InputError
+from hcm.core.storage import StrPath, replacing
+from hcm.core.version import __version__
+from hcm.report import blocks
 from hcm.report.groups import Group, group
-from hcm.report.published import published_blocks
-from hcm.report.runs import missing
-from hcm.report.store import Store
 from hcm.report.style import house_style
-from hcm.storage import StrPath, replacing
+from hcm.results.runs import missing
+from hcm.results.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -113,8 +112,15 @@ def _versions(groups: list[Group]) -> list[str]:
     return sorted(f"{version} ({commit})" if commit else version for version, commit in made)
 
 
-def write_report(results: StrPath, *, published: StrPath | None = None) -> tuple[Path, list[str]]:
-    """Write `results`/report. Returns the page, and what its reader should be warned of."""
+def write_page(
+    results: StrPath,
+    sections: blocks.Sections,
+    appendices: dict[str, Callable[[list[Group]], Iterable[blocks.Block]]],
+) -> tuple[Path, list[str]]:
+    """Write `results`/report. Returns the page, and what its reader should be warned of.
+
+    `appendices` are further sections, by title, that draw on all the cells.
+    """
     store = Store(results)
     contents = store.contents()
     absent = pd.DataFrame(missing(store.root, contents.keys))
@@ -136,10 +142,8 @@ def write_report(results: StrPath, *, published: StrPath | None = None) -> tuple
             parts.append(
                 folder.section(sections.title(each.study, each.cells), made, each.condition)
             )
-        if published is not None:
-            nothing = blocks.Text("No result here has a depth and a length that were published.")
-            beside = list(published_blocks(published, groups)) or [nothing]
-            parts.append(folder.section("Beside the paper", beside))
+        for title, build in appendices.items():
+            parts.append(folder.section(title, build(groups)))
     for name, frames in folder.tables.items():
         folder.write(name, csv_bytes(pd.concat(frames, ignore_index=True)))
     template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(

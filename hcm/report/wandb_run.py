@@ -12,11 +12,11 @@ import pandas as pd
 import wandb
 from PIL import Image
 
-from hcm.errors import InputError, check_choice
-from hcm.report import blocks, sections
+from hcm.core.errors import InputError, check_choice
+from hcm.report import blocks
 from hcm.report.groups import group, rows
-from hcm.report.store import Cell
 from hcm.report.style import house_style
+from hcm.results.cell import Cell
 
 _MOST_ROWS = 10_000
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ def _curves(cells: list[Cell]) -> list[dict[str, float]]:
     return [point | ({"length": at} if at else {}) for at, point in sorted(points.items())]
 
 
-def _media(cells: list[Cell]) -> dict[str, Any]:
+def _media(cells: list[Cell], sections: blocks.Sections) -> dict[str, Any]:
     study, media = cells[0].study, dict[str, Any]()
     with house_style():
         for block in sections.blocks_of(study, cells):
@@ -85,7 +85,14 @@ class WandbLogger:
         self.mode = check_choice("logger.mode", mode, (None, "online", "offline"))
 
     def log(
-        self, cells: list[Cell], config: dict[str, Any], *, sweep: str, job: int, failed: bool
+        self,
+        cells: list[Cell],
+        config: dict[str, Any],
+        sections: blocks.Sections,
+        *,
+        sweep: str,
+        job: int,
+        failed: bool,
     ) -> None:
         mode: Any = self.mode or os.environ.get("WANDB_MODE", "online")
         if mode == "online" and not has_key():
@@ -124,6 +131,6 @@ class WandbLogger:
             for each in group(cells):
                 for point in _curves(each.cells):
                     run.log(point)
-                run.log(_media(each.cells))
+                run.log(_media(each.cells, sections))
         finally:
             run.finish(exit_code=int(failed))

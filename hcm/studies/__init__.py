@@ -1,1 +1,1 @@
-"""The studies, their metrics, and the runner that turns a job into stored cells."""
+"""A folder per study: `run.py` computes it, `result.py` types it, and `section.py` shows it."""

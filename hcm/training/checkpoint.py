@@ -7,9 +7,9 @@ from typing import Any
 import lightning
 import torch
 
-from hcm.chunking.persistence import Persistent, from_document, load
-from hcm.errors import InputError
-from hcm.storage import StrPath
+from hcm.core.errors import InputError
+from hcm.core.persistence import Persistent, from_document, load
+from hcm.core.storage import StrPath
 
 
 class ModelModule(lightning.LightningModule):

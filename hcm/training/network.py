@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from hcm.chunking.alphabet import END
-from hcm.errors import InputError
+from hcm.core.alphabet import END
+from hcm.core.errors import InputError
 from hcm.training.checkpoint import ModelModule
 from hcm.training.data import SequenceDataModule
 from hcm.training.recipe import Recipe, window_loss

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import nn
 
-from hcm.chunking.alphabet import END
-from hcm.errors import check_float, check_int, check_seed
+from hcm.core.alphabet import END
+from hcm.core.errors import check_float, check_int, check_seed
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,8 +13,8 @@ import torch
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.utilities.seed import isolate_rng
 
-from hcm.errors import InputError
-from hcm.storage import StrPath, replacing
+from hcm.core.errors import InputError
+from hcm.core.storage import StrPath, replacing
 from hcm.training.checkpoint import ModelModule
 from hcm.training.data import SequenceDataModule
 from hcm.training.learner import LearnerModule

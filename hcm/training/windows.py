@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from hcm.chunking.alphabet import END
+from hcm.core.alphabet import END
 
 
 class Text:

@@ -11,7 +11,7 @@ import yaml
 import baselines
 import hcm
 from baselines import BPE, HMM, PARSER, NGram
-from hcm.storage import pack_array, seal
+from hcm.core.storage import pack_array, seal
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests/fixtures/models/v1"

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import hcm
 from baselines import HMM, NGram
 from baselines._baum_welch import Tables, emitters, expect
-from hcm.chunking.alphabet import END
+from hcm.core.alphabet import END
 
 
 def reference(tables, **options):

@@ -12,7 +12,7 @@ from torch.utils.data import DataLoader
 
 import baselines
 import hcm
-from hcm.chunking.alphabet import END, Corpus
+from hcm.core.alphabet import END, Corpus
 from hcm.training import SequenceDataModule, as_lightning, load_checkpoint
 from hcm.training.windows import OrderedWindows, Text
 

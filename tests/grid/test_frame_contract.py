@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import baselines
 import hcm
-from hcm.chunking.persistence import FORMAT, VERSION, from_document
-from hcm.storage import seal, unseal
+from hcm.core.persistence import FORMAT, VERSION, from_document
+from hcm.core.storage import seal, unseal
 from hcm.training import SequenceDataModule, load_checkpoint
 from hcm.training.run import train
 

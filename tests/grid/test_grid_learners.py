@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from hcm import GridChunk, GridHCM, InputError, OnlineGridHCM
-from hcm.data.image_hierarchy import ImageHierarchy
+from hcm.data.generators.image_hierarchy import ImageHierarchy
 
 both = pytest.mark.parametrize("learner", [GridHCM, OnlineGridHCM])
 

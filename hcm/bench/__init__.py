@@ -1,0 +1,1 @@
+"""Jobs, the runner that turns them into stored cells, and the metrics."""

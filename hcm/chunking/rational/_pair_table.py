@@ -1,0 +1,209 @@
+"""Counts of neighbouring chunks, with both of the rational learner's tests kept up to date.
+
+Joins are as many as the text is long, so neither test may read the whole table each time.
+
+The whole table: χ² is total × (S - 1), where S sums count² / (row × column). That is convex in the
+row and the column, so its tangent plane at their reference values is a lower bound. The bound is
+updated with each count, and S is summed anew only when the bound does not settle the test.
+
+The best pair: a heap orders pairs by count. One that fails its test goes to sleep, until its count
+rises or its row or column falls below a floor, for nothing else can make it pass.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hcm.chunking.independence import attraction
+from hcm.core.alphabet import END
+from hcm.core.index import ABSENT, find_or_put
+from hcm.core.jit import inline_kernel, lean_kernel, record
+
+ROW, COLUMN = 0, 1
+
+# A chunk's row or column. `inverse` is 1 / its reference value, and `terms` its part of S there.
+# Below `floor` one of its pairs wakes; `sleepers` is the first pair that ever slept in it.
+Margin = record("count floor sleepers", "inverse terms")
+Pair = record("left right count risen")
+# Per pair, but touched less often. `place` is its place in the heap plus 1, and `key` its count
+# when it was put there. The floors are 0 unless it sleeps.
+Watch = record("place key row_floor column_floor next_in_row next_in_column linked")
+# Sleepers fail for any total up to `most_total` and any critical value from `least_critical`.
+Tally = record(
+    "pairs total rows columns queued risen fallen min_count most_total", "bound least_critical"
+)
+
+
+class Table(NamedTuple):
+    numbers: np.ndarray  # (left, right) -> pair
+    pairs: np.ndarray
+    watch: np.ndarray
+    heap: np.ndarray
+    risen: np.ndarray  # pairs whose count has risen since the last search
+    margins: np.ndarray  # 2 × chunk + ROW or COLUMN
+    fallen: np.ndarray  # margins that have fallen below their floor since then
+    tally: np.ndarray
+
+
+@inline_kernel
+def pair_of(t: Table, left: int, right: int) -> int:
+    """The pair's number, given now if need be. No pair spans END."""
+    if left == END or right == END:
+        return ABSENT
+    tally = t.tally[0]
+    pair = find_or_put(t.numbers, left, right, tally.pairs)
+    if pair == tally.pairs:
+        t.pairs[pair].left, t.pairs[pair].right = left, right
+        tally.pairs += 1
+    return pair
+
+
+@inline_kernel
+def _shift(t: Table, which: int, change: int, term: float) -> int:
+    """Update a margin. Returns the change in how many margins are in use."""
+    margin, tally = t.margins[which], t.tally[0]
+    before, margin.count = margin.count, margin.count + change
+    tally.bound -= margin.inverse * (margin.terms * change + term * margin.count)
+    margin.terms += term
+    if margin.count < margin.floor:
+        margin.floor, t.fallen[tally.fallen] = 0, which
+        tally.fallen += 1
+    return (margin.count > 0) - (before > 0)
+
+
+@inline_kernel
+def count(t: Table, number: int, change: int) -> None:
+    if number == ABSENT:
+        return
+    pair, tally = t.pairs[number], t.tally[0]
+    row, column = 2 * pair.left + ROW, 2 * pair.right + COLUMN
+    term = (2.0 * pair.count + change) * change * t.margins[row].inverse * t.margins[column].inverse
+    pair.count += change
+    tally.total += change
+    tally.bound += 3 * term
+    tally.rows += _shift(t, row, change, term)
+    tally.columns += _shift(t, column, change, term)
+    if change > 0 and pair.count > tally.min_count and not pair.risen:
+        pair.risen, t.risen[tally.risen] = 1, number
+        tally.risen += 1
+
+
+@lean_kernel
+def tighten_bound(t: Table) -> None:
+    """Make the present margins the reference, so that the bound is S itself."""
+    for margin in t.margins:
+        margin.inverse, margin.terms = 1 / max(margin.count, 1), 0.0
+    total = 0.0
+    for pair in t.pairs[: t.tally[0].pairs]:
+        row, column = t.margins[2 * pair.left + ROW], t.margins[2 * pair.right + COLUMN]
+        term = float(pair.count) * pair.count * row.inverse * column.inverse
+        row.terms, column.terms, total = row.terms + term, column.terms + term, total + term
+    t.tally[0].bound = total
+
+
+@inline_kernel
+def _precedes(t: Table, a: int, b: int) -> bool:
+    if t.watch[a].key != t.watch[b].key:
+        return t.watch[a].key > t.watch[b].key
+    return (t.pairs[a].left, t.pairs[a].right) < (t.pairs[b].left, t.pairs[b].right)
+
+
+@lean_kernel
+def _enqueue(t: Table, pair: int) -> None:
+    """Wake the pair and put it in the heap, or move it up. Its key may exceed its count."""
+    watch, tally = t.watch[pair], t.tally[0]
+    watch.row_floor = watch.column_floor = 0
+    if not watch.place:
+        tally.queued += 1
+        watch.place, watch.key = tally.queued, 0
+    watch.key, place = max(watch.key, t.pairs[pair].count), watch.place - 1
+    while place and _precedes(t, pair, t.heap[(place - 1) // 2]):
+        t.heap[place] = t.heap[(place - 1) // 2]
+        t.watch[t.heap[place]].place, place = place + 1, (place - 1) // 2
+    t.heap[place], watch.place = pair, place + 1
+
+
+@lean_kernel
+def _dequeue(t: Table) -> int:
+    tally = t.tally[0]
+    tally.queued -= 1
+    top, last, place = t.heap[0], t.heap[tally.queued], 0
+    while 2 * place + 1 < tally.queued:
+        first, second = 2 * place + 1, min(2 * place + 2, tally.queued - 1)
+        child = second if _precedes(t, t.heap[second], t.heap[first]) else first
+        if not _precedes(t, t.heap[child], last):
+            break
+        t.heap[place] = t.heap[child]
+        t.watch[t.heap[place]].place, place = place + 1, child
+    t.heap[place], t.watch[last].place = last, place + 1
+    t.watch[top].place = 0
+    return top
+
+
+@lean_kernel
+def _sleep(t: Table, number: int) -> bool:
+    """Give a failing pair the lowest floors that keep it failing. False if it is too close."""
+    pair, watch, tally = t.pairs[number], t.watch[number], t.tally[0]
+    row, column = t.margins[2 * pair.left + ROW], t.margins[2 * pair.right + COLUMN]
+    for halvings in range(1, 32):
+        watch.row_floor = max(row.count - (row.count >> halvings), pair.count)
+        watch.column_floor = max(column.count - (column.count >> halvings), pair.count)
+        worst = attraction(pair.count, watch.row_floor, watch.column_floor, tally.most_total)
+        if worst <= tally.least_critical:
+            row.floor = max(row.floor, watch.row_floor)
+            column.floor = max(column.floor, watch.column_floor)
+            if not watch.linked:  # the links are pairs' numbers plus 1
+                watch.next_in_row, watch.next_in_column = row.sleepers, column.sleepers
+                watch.linked, row.sleepers, column.sleepers = 1, number + 1, number + 1
+            return True
+    return False
+
+
+@lean_kernel
+def _wake(t: Table, critical: float) -> None:
+    tally = t.tally[0]
+    for pair in t.risen[: tally.risen]:
+        t.pairs[pair].risen = 0
+        _enqueue(t, pair)
+    for which in t.fallen[: tally.fallen]:
+        margin, is_row = t.margins[which], which % 2 == ROW
+        link = margin.sleepers
+        while link:
+            watch = t.watch[link - 1]
+            floor = watch.row_floor if is_row else watch.column_floor
+            if margin.count < floor:
+                _enqueue(t, link - 1)
+            else:
+                margin.floor = max(margin.floor, floor)
+            link = watch.next_in_row if is_row else watch.next_in_column
+    tally.risen = tally.fallen = 0
+    most_total, least_critical = tally.total + (tally.total >> 12), 0.999 * critical
+    if tally.total > tally.most_total or critical < tally.least_critical:
+        for pair in range(tally.pairs):
+            if t.watch[pair].row_floor:
+                _enqueue(t, pair)
+        tally.most_total, tally.least_critical = most_total, least_critical
+    tally.most_total = min(tally.most_total, most_total)
+    tally.least_critical = max(tally.least_critical, least_critical)
+
+
+@lean_kernel
+def best_pair(t: Table, lengths: np.ndarray, critical: float, empty: int, max_length: int) -> int:
+    """The most frequent pair that may be joined and passes the test, or ABSENT."""
+    tally = t.tally[0]
+    _wake(t, critical)
+    while tally.queued:
+        number = _dequeue(t)
+        pair = t.pairs[number]
+        too_long = lengths[pair.left] + lengths[pair.right] > max_length
+        if pair.count <= tally.min_count or too_long or empty in (pair.left, pair.right):
+            continue
+        row, column = t.margins[2 * pair.left + ROW], t.margins[2 * pair.right + COLUMN]
+        if pair.count < t.watch[number].key:
+            _enqueue(t, number)
+        elif attraction(pair.count, row.count, column.count, tally.total) > critical:
+            return number
+        elif not _sleep(t, number):
+            pair.risen, t.risen[tally.risen] = 1, number  # to be tested again next time
+            tally.risen += 1
+    return ABSENT

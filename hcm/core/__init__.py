@@ -1,0 +1,1 @@
+"""What every model stands on: alphabets, the model interface, storage and kernels."""

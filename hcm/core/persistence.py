@@ -1,0 +1,87 @@
+"""Saving and loading any model as one JSON document."""
+
+import importlib
+import inspect
+import sys
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+from hcm.core.errors import InputError
+from hcm.core.storage import StrPath, read_json, seal, unseal, write_json
+from hcm.core.version import __version__
+
+FORMAT, VERSION = "hcm-bench model", 1
+_OWN_PACKAGES = ("hcm", "baselines")
+
+
+class Persistent(ABC):
+    """A model whose options are keyword arguments, each kept in an attribute of the same name."""
+
+    @abstractmethod
+    def _state(self) -> dict[str, Any]:
+        """What was learned, as JSON's types or NumPy arrays."""
+
+    @abstractmethod
+    def _restore(self, state: dict[str, Any]) -> None:
+        """Take up what `_state` returned. Kernels check no bounds, so check `state` here."""
+
+    def _settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def _document(self) -> dict[str, Any]:
+        package = type(self).__module__.partition(".")[0]
+        module = package if package in _OWN_PACKAGES else type(self).__module__
+        body = {
+            "class": f"{module}.{type(self).__name__}",
+            "package_version": __version__,
+            "settings": self._settings(),
+            **self._content(),
+        }
+        return seal(FORMAT, VERSION, body)
+
+    def _content(self) -> dict[str, Any]:
+        return {"state": self._state()}
+
+    def _take_content(self, body: dict[str, Any]) -> None:
+        self._restore(body["state"])
+
+    @classmethod
+    def _from_body(cls, body: dict[str, Any]) -> Self:
+        model = cls(**body["settings"])
+        model._take_content(body)
+        return model
+
+    def save(self, path: StrPath) -> None:
+        """Write the model as JSON. An existing file is replaced only by a complete one."""
+        write_json(path, self._document())
+
+    def __repr__(self) -> str:
+        defaults = inspect.signature(type(self)).parameters
+        changed = [f"{k}={v!r}" for k, v in self._settings().items() if v != defaults[k].default]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+
+def _model_class(name: str, source: object) -> type[Persistent]:
+    """Find a class without importing a module of the file's choosing."""
+    module, _, attribute = name.rpartition(".")
+    if module in _OWN_PACKAGES:
+        importlib.import_module(module)
+    found = getattr(sys.modules.get(module), attribute, None)
+    if not (isinstance(found, type) and issubclass(found, Persistent)):
+        raise InputError(f"{source} holds a {name}, which is not a known model: import it first")
+    return found
+
+
+def from_document(document: Any, source: object) -> Any:
+    """The model in a document that `save` wrote. `source` names it in errors."""
+    body = unseal(FORMAT, VERSION, document, source)
+    model_class = _model_class(str(body.get("class")), source)
+    try:
+        return model_class._from_body(body)
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        raise InputError(f"{source} is damaged: {error!r}") from error
+
+
+def load(path: StrPath) -> Any:
+    """Read a model that `save` wrote. No code from the file is run."""
+    return from_document(read_json(path), path)

@@ -1,0 +1,1 @@
+"""Generated data, whose true model is known."""

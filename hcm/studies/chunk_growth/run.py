@@ -1,0 +1,55 @@
+"""Figure 3b and c: mean chunk size over training, on the sequence that people were shown."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from hcm.bench.chunk_rule import inside_chunk, mean_size
+from hcm.bench.job import Job, Task
+from hcm.core.errors import InputError, check_int
+from hcm.data.generators.hierarchy import Hierarchy
+
+
+class ChunkGrowth:
+    """Fits afresh on ever longer prefixes, so that batch and online learners are treated alike.
+
+    The options are the keys of conf/study/chunk_growth.yaml.
+    """
+
+    name, protocol = "chunk_growth", 1
+    not_settings = ("data", "study.graphs")
+
+    def __init__(
+        self, *, chunks: Sequence[str], lengths: Sequence[int], test_length: int, graphs: int
+    ) -> None:
+        if not (isinstance(chunks, list) and isinstance(lengths, list) and chunks and lengths):
+            raise InputError("study.chunks and study.lengths must be lists, such as [ABC,D]")
+        self.truth = Hierarchy.from_chunks(dict.fromkeys(map(str, chunks), 1))
+        self.lengths = sorted({check_int("study.lengths", length, 1) for length in lengths})
+        self.test_length = check_int("study.test_length", test_length, 2)
+        self.graphs = check_int("data.graphs", graphs, 1)
+
+    def tasks(self, job: Job) -> Iterator[Task]:
+        for graph in range(self.graphs):
+            yield Task({"graph": graph}, partial(self._run, job, graph))
+
+    def _run(self, job: Job, graph: int, key: str) -> dict[str, Any]:
+        train = self.truth.sample(self.lengths[-1], seed=job.stream("growth train", graph))
+        test = self.truth.sample(self.test_length, seed=job.stream("growth test", graph))
+        rows, surprisals = [], []
+        for length in self.lengths:
+            model = job.new_model("growth", graph, truth=self.truth)
+            job.fit(model, train[:length], alphabet=self.truth.alphabet)
+            surprisals.append(model.surprisal(test))
+            own = len(test) / len(model.parse(test)) if hasattr(model, "parse") else None
+            rows.append({"length": length, "own_size": own, "bits": surprisals[-1].mean()})
+        # One mixture for the whole of training, as for a person's reaction times.
+        inside = inside_chunk(np.concatenate(surprisals)).reshape(len(rows), -1)
+        return {
+            "rows": [
+                row | {"size": mean_size(each)} for row, each in zip(rows, inside, strict=True)
+            ],
+            "true_size": sum(len(chunk) * chunk.probability for chunk in self.truth.chunks),
+        }

@@ -1,0 +1,1 @@
+"""Convergence when the training data are damaged. The held-out data stay clean."""

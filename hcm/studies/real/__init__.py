@@ -1,0 +1,1 @@
+"""Held-out bits per symbol and fit time on birdsong and text."""

@@ -1,0 +1,88 @@
+"""Public data, against a server on loopback. No test here knows the real host."""
+
+import hashlib
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import pooch
+import pytest
+
+from hcm import InputError
+from hcm.data.catalogue import public
+
+CONTENT = b"abc\n"
+SHA256 = hashlib.sha256(CONTENT).hexdigest()
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    served = tmp_path / "served"
+    served.mkdir()
+    (served / "song.txt").write_bytes(CONTENT)
+    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served))
+    server.file = served / "song.txt"
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    files = {"bird/song.txt": public.Source(SHA256, "song.txt"), "local": public.Source(SHA256)}
+    monkeypatch.setattr(public, "HOST", f"http://127.0.0.1:{server.server_port}")
+    monkeypatch.setattr(public, "FILES", files)
+    monkeypatch.setattr(pooch, "os_cache", lambda _: tmp_path / "cache")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.delenv("HCM_DATA", raising=False)
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+def test_a_file_is_downloaded_once(server):
+    assert public.fetch("bird/song.txt").read_bytes() == CONTENT
+    server.file.unlink()
+    assert public.fetch("bird/song.txt").read_bytes() == CONTENT
+
+
+def test_a_damaged_cache_is_downloaded_again(server):
+    public.fetch("bird/song.txt").write_bytes(b"a")
+    assert public.fetch("bird/song.txt").read_bytes() == CONTENT
+
+
+def test_a_wrong_download_is_refused_and_not_kept(server, tmp_path):
+    server.file.write_bytes(b"other")
+    with pytest.raises(InputError, match="pinned SHA-256"):
+        public.fetch("bird/song.txt")
+    assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
+
+
+def test_a_failed_download_says_which_file_goes_where(server):
+    server.file.unlink()
+    with pytest.raises(InputError, match=r"song\.txt as DIR/bird/song\.txt, and set HCM_DATA=DIR"):
+        public.fetch("bird/song.txt")
+
+
+def test_no_network_says_which_file_goes_where(server):
+    server.shutdown()
+    server.server_close()
+    with pytest.raises(InputError, match=r"ConnectionError.*DIR/bird/song\.txt"):
+        public.fetch("bird/song.txt")
+
+
+def test_a_file_without_a_download_says_so(server):
+    with pytest.raises(InputError, match="has no download"):
+        public.fetch("local")
+
+
+def test_hcm_data_is_checked_and_never_downloaded_into(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("HCM_DATA", str(tmp_path / "my data"))
+    path = tmp_path / "my data" / "bird" / "song.txt"
+    with pytest.raises(InputError, match=r"save http.*song\.txt as .*my data"):
+        public.fetch("bird/song.txt")
+    path.parent.mkdir(parents=True)
+    path.write_bytes(b"edited")
+    with pytest.raises(InputError, match="damaged or was edited"):
+        public.fetch("bird/song.txt")
+    path.write_bytes(CONTENT)
+    assert public.fetch("bird/song.txt") == path
+
+
+def test_an_unknown_name_lists_the_known_ones(server):
+    with pytest.raises(InputError, match=r"bird/song\.txt"):
+        public.fetch("whale")
