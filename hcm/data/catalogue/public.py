@@ -1,57 +1,34 @@
 """Public data sets: from the folder that HCM_DATA names, or else downloaded once into a cache."""
 
 import hashlib
+import logging
 import os
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from hcm.core.errors import InputError, check_choice
+from hcm.data.catalogue.entries import ENTRIES
+from hcm.data.catalogue.study_files import STUDY_FILES
 
 HOST = "https://raw.githubusercontent.com"
-_TIMEOUT_SECONDS = 30
-_WU = "swu32/HCM/c6544f83a4fdb815d8f4545bfc2ee19ad415d441"
+_TIMEOUT_SECONDS = (5, 30)  # to connect, and to wait for more bytes
+
+log = logging.getLogger(__name__)
 
 
 class Source(NamedTuple):
     sha256: str
     location: str | None = None  # repository/commit/path under HOST; None if there is no download
+    notice: str = ""  # credit and terms
 
 
 FILES = {
-    "birdsong/bl26lb16_sequences.txt": Source(
-        "e7312622df614756490623789c005de40e04f553c81c645044ee2c1043025b0a",
-        "NickleDave/pomma/e41dc4b354edb0c3a52685365fd79653e1930d43"
-        "/pomma/datasets/data/bl26lb16_sequences.txt",
-    ),
-    "brent/br-phono.txt": Source(
-        "b76e44c4270cb80e4c1a509fbb9781f077af4a47fec9f2d014b51b044d6c7c99",
-        "coltekin/seg/ff3fffa07a92bc2791ac89101d1c1ab4a50d513d/data/br-phono.txt",
-    ),
-    "fmri/participants.tsv": Source(
-        "4631ad64f54bea355253482471cafa258fc46a549cf98f92760c8f5df19d6a4d",
-        "OpenNeuroDatasets/ds000228/dafa3a5237adc54de843ef584ab2261fcd901378/participants.tsv",
-    ),
-    "fmri/scenes.csv": Source(
-        "2ddc1464d6ba8eb75b09b2f7182b17da9795c92e43fd0696e005eba6f2f31b45",
-        "BorgwardtLab/fMRI_Cubical_Persistence/5a4773333a33f86c17bbd0604cc48a361fc9a35f"
-        "/data/annotations.csv",
-    ),
-    "moby_dick/2701.txt": Source(
-        "f17ab08e0ad8c6e43d1e85e3cdae4e1b617ae35069cee7db8dcd457c87b1ec76",
-        "GITenberg/Moby-Dick--Or-The-Whale_2701/bdf1948e6cd00963730971e5624e764a35f238c3/2701.txt",
-    ),
-    "squid/octo_25.gif": Source(
-        "5eb4af333ce2be18f9a08bb9fb99b605b9306e175e502ac58318d8cf15529d18",
-        f"{_WU}/InputData/gif_data/octo_25.gif",
-    ),
-    "srt_wu/c3_chunks.pkl": Source(
-        "746a05200ae4cbf6f45c58155d70a49b42ae9b1674d1174c0c5b88fac2595aca",
-        f"{_WU}/InputData/human_data/c3_chunks.pkl",
-    ),
-    "srt_wu/hcm_rnn_rt_p.pkl": Source(
-        "cd85b02590f167cb4c7efdacca7fee8f7d9511b9d7bfe8fe310bf77c476f0ebb",
-        f"{_WU}/OutputData/hcm_rnn_rt_p.pkl",
-    ),
+    origin.name(file): Source(
+        sha256, f"{origin.remote}/{file}", f"Credit: {origin.credit}. Terms: {origin.terms}."
+    )
+    for origin in [*ENTRIES.values(), *STUDY_FILES]
+    for file, sha256 in origin.sha256.items()
 }
 
 
@@ -80,6 +57,12 @@ def fetch(name: str) -> Path:
     return path
 
 
+@cache
+def _announce(data_set: str, notice: str) -> None:
+    """Once for all the files of a data set. It is a warning, so that Python shows it unasked."""
+    log.warning("Downloading %s. %s", data_set, notice)
+
+
 def _download(name: str, source: Source) -> Path:
     import pooch
 
@@ -87,6 +70,8 @@ def _download(name: str, source: Source) -> Path:
     if source.location is None:
         raise InputError(f"{name} has no download (see docs/data.md): save it {advice}")
     url, path = f"{HOST}/{source.location}", pooch.os_cache("hcm-bench") / name
+    if not path.exists():
+        _announce(name.partition("/")[0], source.notice)
     downloader = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)
     try:
         return Path(pooch.retrieve(url, source.sha256, path.name, path.parent, None, downloader))

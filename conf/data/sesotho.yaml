@@ -1,0 +1,2 @@
+_target_: hcm.data.catalogue.source.PublicData
+name: sesotho

@@ -1,0 +1,78 @@
+"""What `data=NAME` names: a data set of the catalogue, with its fixed split."""
+
+from typing import Any
+
+from hcm.core.errors import check_choice, check_int
+from hcm.core.storage import digest
+from hcm.data.catalogue.entries import ENTRIES
+from hcm.data.catalogue.public import fetch
+from hcm.data.files.sequences import Reading
+from hcm.data.source import Sequences, Source, Split
+
+_TRAIN_PER_TEST = 4
+
+
+class PublicData(Source):
+    """The last fifth of the recordings is the test, or the last fifth of the only one."""
+
+    holdout = 1 / (_TRAIN_PER_TEST + 1)
+
+    def __init__(self, *, name: str) -> None:
+        self.name = check_choice("the data set", name, ENTRIES)
+        self.entry = entry = ENTRIES[name]
+        recordings = {
+            label: list(symbols)
+            for file in entry.sha256
+            for label, symbols in entry.read(fetch(entry.name(file))).items()
+        }
+        self.reading = Reading(
+            sequences=list(recordings.values()), names=list(recordings), kinds={entry.about}
+        )
+
+    def inputs(self) -> dict[str, str]:
+        """The pins and the reader's version, which are the same wherever the files lie."""
+        return {f"data={self.name}": digest([self.entry.sha256, self.entry.version])}
+
+    def split(self, axes: dict[str, Any], seed: int) -> Split:
+        """The alphabet includes the test's symbols, so that every model can score all of them."""
+        sequences = self.reading.sequences
+        if len(sequences) == 1:
+            cut = round(len(sequences[0]) * (1 - self.holdout))
+            train, test = [sequences[0][:cut]], [sequences[0][cut:]]
+        else:
+            cut = min(round(len(sequences) * (1 - self.holdout)), len(sequences) - 1)
+            train, test = sequences[:cut], sequences[cut:]
+        return Split(axes=axes, train=train, test=test, reading=self.reading)
+
+
+def first_symbols(sequences: Sequences, count: int) -> Sequences:
+    kept = []
+    for seq in sequences:
+        if count > 0:
+            kept.append(seq[:count])
+        count -= len(seq)
+    return kept
+
+
+def last_symbols(sequences: Sequences, count: int) -> Sequences:
+    backwards = first_symbols([seq[::-1] for seq in reversed(sequences)], count)
+    return [seq[::-1] for seq in reversed(backwards)]
+
+
+def capped(split: Split, symbols: int | None) -> Split:
+    """The last `symbols` of training, and the first quarter as many of the test."""
+    if symbols is None:
+        return split
+    symbols = check_int("symbols", symbols, _TRAIN_PER_TEST)
+    return Split(
+        train=last_symbols(split.train, symbols),
+        test=first_symbols(split.test, symbols // _TRAIN_PER_TEST),
+    )
+
+
+def load(name: str, *, symbols: int | None = None) -> Split:
+    """A public data set's `train`, `test` and `alphabet`. It is downloaded at the first call.
+
+    `symbols` caps its size as `experiment=suite` does.
+    """
+    return capped(PublicData(name=name).split({}, seed=0), symbols)
