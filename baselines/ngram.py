@@ -8,6 +8,7 @@ from baselines import _kneser_ney as kneser_ney
 from baselines._ngram_counts import LENGTH, SEEN, START, SUM, TIME, Counts
 from hcm.core.alphabet import END, Corpus
 from hcm.core.errors import check_float, check_int
+from hcm.core.locking import locked
 from hcm.core.streaming import StreamingModel
 
 MAX_ORDER = 64
@@ -50,12 +51,14 @@ class NGram(StreamingModel):
         self.decay = check_float("decay", decay, 0, 1, ends="(]")
 
     @property
+    @locked
     def chosen_order(self) -> int:
         """The order that the model predicts with."""
         self._fitted()
         return int(self._counts.table.losses.argmin()) + 1 if self._racing else len(self._smoothing)
 
     @property
+    @locked
     def n_parameters(self) -> int:
         """The number of different n-grams that it predicts from."""
         order = self.chosen_order

@@ -14,6 +14,7 @@ from hcm.chunking.lexicon import Lexicon
 from hcm.chunking.rational.model import MAX_LENGTH
 from hcm.core.alphabet import Corpus, Symbol
 from hcm.core.errors import check_float, check_int, check_seed
+from hcm.core.locking import locked
 from hcm.core.streaming import StreamingModel
 
 _FIRST_WEIGHT = 1.0
@@ -58,6 +59,7 @@ class PARSER(StreamingModel, ChunkModel):
         self.seed = check_seed(seed)
 
     @property
+    @locked
     def weights(self) -> dict[tuple[Symbol, ...], float]:
         """The paper's percept shaper: every unit in memory, heaviest first."""
         alphabet = self._fitted()

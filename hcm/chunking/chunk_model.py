@@ -8,8 +8,10 @@ import numpy as np
 
 from hcm.chunking.chain import Chain, Context
 from hcm.chunking.lexicon import Lexicon
-from hcm.core.alphabet import END, Alphabet, Symbol, as_sequence, as_symbol, spell
+from hcm.core.alphabet import END, Alphabet, Symbol, as_symbol, spell
+from hcm.core.locking import locked
 from hcm.core.model import SequenceModel
+from hcm.core.sequences import Symbols
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -98,23 +100,34 @@ class ChunkModel(SequenceModel):
         return self._learned().lexicon.parse(codes)
 
     @property
+    @locked
     def chunks(self) -> list[Chunk]:
         """Every chunk: the atoms in the order of `alphabet`, then the longer ones."""
         return list(self._learned().chunks(self._fitted()))
 
     @property
+    @locked
     def n_parameters(self) -> int:
         """A probability per chunk, and a weight per pair of chunks that prediction uses."""
         chain = self._chain()
         return len(chain.lexicon) + (len(chain.context.weight) if chain.context else 0)
 
-    def encode(self, seq: Any) -> np.ndarray:
-        """The parse of `seq`, as indices into `chunks`."""
-        return self._parse(self._encode(seq))
+    @locked
+    def encode(self, seq: Any) -> Any:
+        """The parse of `seq`, as an array of indices into `chunks`. Several give a list of them."""
+        sequences, several = self._encode_all(seq)
+        parses = [self._parse(codes) for codes in sequences]
+        return parses if several else parses[0]
 
-    def parse(self, seq: Any) -> list[Chunk]:
-        """Cut `seq` into chunks. A symbol outside the alphabet becomes a chunk of count 0."""
-        seq, chunks = as_sequence(seq), self._learned().chunks(self._fitted())
+    def parse(self, seq: Any) -> Any:
+        """Cut `seq` into a list of chunks. Several sequences give a list of such lists.
+
+        A symbol outside the alphabet becomes a chunk of count 0.
+        """
+        return self._for_each(seq, self._chunks_in)
+
+    def _chunks_in(self, seq: Symbols) -> list[Chunk]:
+        chunks = self._learned().chunks(self._fitted())
         codes = self._fitted().lookup(seq)
         unseen = (Chunk((as_symbol(seq[i]),)) for i in np.flatnonzero(codes == END))
         return [next(unseen) if i == END else chunks[i] for i in self._parse(codes).tolist()]
@@ -154,3 +167,17 @@ class ChunkModel(SequenceModel):
             np.array([chunk["probability"] for chunk in chunks]),
             state["context"] and Context(**state["context"]),
         )
+
+
+@locked
+def inventory_of(model: ChunkModel) -> Inventory:
+    """A fitted model's lexicon, counts and chain, for code that works with chunks' numbers."""
+    return model._learned()
+
+
+@locked
+def parse_codes(model: ChunkModel, codes: np.ndarray) -> np.ndarray:
+    """`model.encode` of a sequence that is given as indices into `model.alphabet`."""
+    if len(codes) and not 0 <= codes.min() <= codes.max() < len(model.alphabet):
+        raise ValueError("a code lies outside the alphabet")
+    return model._parse(codes.astype(np.int32, copy=False))

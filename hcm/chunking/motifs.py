@@ -12,8 +12,10 @@ import numpy as np
 
 from hcm.chunking.chunk_model import Chunk
 from hcm.chunking.compressive.model import CompressiveHCM
-from hcm.core.alphabet import Alphabet, Corpus, as_sequence, in_order
+from hcm.core.alphabet import Alphabet, Corpus, in_order
 from hcm.core.model import SequenceModel
+from hcm.core.persistence import from_body, to_body
+from hcm.core.sequences import as_sequence
 
 LETTERS = Alphabet(ascii_uppercase)  # the last one stands for every later symbol too
 
@@ -72,10 +74,11 @@ class MotifHCM(SequenceModel):
         self._fitted()
         return self._inner.n_parameters
 
-    def find(self, seq: Any) -> list[Chunk]:
-        """Cut `seq` into motifs. Its symbols need not be in the alphabet."""
-        self._fitted()
-        return self._inner.parse(project(seq, len(self._inner.alphabet)))
+    def find(self, seq: Any) -> Any:
+        """Cut one or several sequences into motifs. Their symbols need not be in the alphabet."""
+        return self._for_each(
+            seq, lambda each: self._inner.parse(project(each, len(self._inner.alphabet)))
+        )
 
     def _fit(self, corpus: Corpus) -> None:
         projected = [project(codes) for codes in corpus.sequences()]
@@ -97,9 +100,9 @@ class MotifHCM(SequenceModel):
         return rng.permutation(len(self._fitted()))[ranks % len(self._fitted())]
 
     def _state(self) -> dict[str, Any]:
-        return {"settings": self._inner._settings(), **self._inner._content()}
+        return to_body(self._inner)
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._inner = CompressiveHCM._from_body(state)
+        self._inner = from_body(CompressiveHCM, state)
         if self._inner.alphabet != LETTERS.symbols[: len(self._inner.alphabet)]:
             raise ValueError("the motifs are not made of letters")

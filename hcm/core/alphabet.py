@@ -1,7 +1,6 @@
 """From users' sequences to integer codes and back."""
 
-import warnings
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, pairwise
@@ -11,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from hcm.core.errors import InputError
+from hcm.core.sequences import LINES_ADVICE, Symbols, as_sequence, read_sequences, warn_of_lines
 
 Symbol = str | int
-Symbols = str | np.ndarray | list[Any]  # one sequence, in the form that is quickest to encode
 
 END = -1  # stands after each sequence in `Corpus.text`
 MAX_SYMBOLS = 500_000_000  # kernels hold positions as int32
@@ -47,50 +46,6 @@ def spell(symbols: Sequence[Symbol]) -> str:
     """Symbols as text: run together if each is one character, otherwise parted by spaces."""
     words = [str(symbol) for symbol in symbols]
     return ("" if all(len(word) == 1 for word in words) else " ").join(words)
-
-
-def _is_nested(item: Any) -> bool:
-    return isinstance(item, list | tuple | range) or getattr(item, "ndim", 0) > 0
-
-
-def _unwrap(data: Any) -> Symbols:
-    if isinstance(data, str | list):
-        return data
-    if hasattr(data, "detach"):  # a tensor, on any device
-        data = data.detach().cpu().numpy()
-    if hasattr(data, "__array__"):
-        array = np.asarray(data)
-        if array.ndim != 1:
-            raise InputError(
-                f"expected a 1-D array of symbols, not shape {array.shape}: pass list(array) for "
-                "one sequence per row, or use hcm.GridHCM for images and channels"
-            )
-        return array if array.dtype.kind in "iu" and array.dtype != np.uint64 else array.tolist()
-    if isinstance(data, Mapping | Set) or not isinstance(data, Iterable):
-        raise InputError(f"expected a string, list, array or tensor, not {type(data).__name__}")
-    return list(data)
-
-
-def as_sequences(data: Any) -> list[Symbols]:
-    """Read `data` as one or several sequences."""
-    data = _unwrap(data)
-    if not isinstance(data, list) or not data:
-        return [data]
-    if _is_nested(data[0]):
-        if set(map(type, data)) == {list}:
-            return data
-        if not all(map(_is_nested, data)):
-            raise InputError("the data mix symbols and sequences: pass a list of lists")
-        return [_unwrap(item) for item in data]
-    return [[item.item() for item in data] if hasattr(data[0], "detach") else data]
-
-
-def as_sequence(seq: Any) -> Symbols:
-    """Read `seq` as exactly one sequence."""
-    seq = _unwrap(seq)
-    if isinstance(seq, list) and seq and _is_nested(seq[0]):
-        raise InputError("expected one sequence, not a list of sequences: pass each in turn")
-    return as_sequences(seq)[0]
 
 
 def _code_points(text: str) -> np.ndarray:
@@ -167,12 +122,27 @@ class Alphabet:
         codes = self.lookup(seq)
         if len(codes) and codes.min() < 0:
             position = int(codes.argmin())
+            symbol = as_symbol(seq[position])
             known = ", ".join(map(repr, self.symbols[:12])) + (", ..." if len(self) > 12 else "")
             raise InputError(
-                f"symbol {as_symbol(seq[position])!r} at position {position} is not in the "
-                f"model's alphabet ({known}): declare it with alphabet= when you fit"
+                f"symbol {symbol!r} at position {position} is not in the model's alphabet "
+                f"({known}): {self._advice(symbol, seq)}"
             )
         return codes
+
+    def _advice(self, unknown: Symbol, seq: Symbols) -> str:
+        """Declaring a symbol helps only if the data are in the form that the model learned."""
+        words = [symbol for symbol in self.symbols if isinstance(symbol, str)]
+        characters = any(len(word) == 1 for word in words)
+        if isinstance(unknown, str) and not words:
+            return "the model's symbols are integers, and this is a string"
+        if isinstance(unknown, int) and len(words) == len(self):
+            return "the model's symbols are strings, and this is an integer"
+        if isinstance(seq, str) and not characters:
+            return "a string is read as its characters, so pass a list of the symbols"
+        if isinstance(unknown, str) and len(unknown) > 1 and max(map(len, words)) == 1:
+            return LINES_ADVICE
+        return "declare it with alphabet= when you fit"
 
     def decode(self, codes: np.ndarray | Sequence[int]) -> list[Symbol]:
         return list(map(self.symbols.__getitem__, np.asarray(codes).tolist()))
@@ -219,7 +189,8 @@ class Corpus:
         """Encode what `fit` accepts. Declared symbols come first, then the others, sorted."""
         if isinstance(data, Corpus):
             return data
-        sequences = [seq for seq in as_sequences(data) if len(seq)]
+        given, several = read_sequences(data)
+        sequences = [seq for seq in given if len(seq)]
         ends = np.cumsum([len(seq) for seq in sequences])
         if not sequences:
             raise InputError("the training data are empty")
@@ -227,13 +198,8 @@ class Corpus:
             raise InputError(f"{ends[-1]:,} symbols are more than the limit of {MAX_SYMBOLS:,}")
         flat = _concatenate(sequences)
         found = sorted(distinct(flat), key=sort_key)
-        wordy = any(isinstance(symbol, str) and len(symbol) > 1 for symbol in found)
-        if len(sequences) == 1 and wordy and len(found) > max(1, 0.9 * len(flat)):
-            warnings.warn(
-                "a list of strings is one sequence of tokens, and nearly all of these are unique; "
-                "if they are lines, pass [list(line) for line in lines]",
-                stacklevel=3,
-            )
+        if not several:
+            warn_of_lines(flat)
         symbols = Alphabet([*([] if alphabet is None else in_order(alphabet)), *found])
         return cls(symbols, np.insert(symbols.encode(flat), ends, END))
 

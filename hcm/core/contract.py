@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from hcm.core import persistence
+from hcm.core.capabilities import HasChunks, Predicts, Streams, can
 from hcm.core.errors import InputError
 
 Factory = Callable[[], Any]
@@ -43,7 +44,7 @@ def check_model(make_model: Factory, *, load: Loader | None = None) -> None:
         load: Reads what the model's `save(path)` wrote. The default is the model's own `load` if
             it has one, and otherwise `hcm.load`.
     """
-    is_model = hasattr(make_model, "fit") and not isinstance(make_model, type)
+    is_model = can(make_model, Predicts) and not isinstance(make_model, type)
     if is_model or not callable(make_model):
         raise InputError(
             f"check_model needs a class or a function that makes a model, not {make_model!r}"
@@ -62,12 +63,12 @@ def check_model(make_model: Factory, *, load: Loader | None = None) -> None:
         _check_unknown(model)
     with _promise("sample"):
         _check_sample(model)
-    if hasattr(model, "chunks"):
+    if can(model, HasChunks):
         with _promise("chunks"):
             _check_chunks(model)
     with _promise("reloadable"):
         _check_alike(model, _reloaded(model, load), "after save and load")
-    if hasattr(model, "observe"):
+    if can(model, Streams):
         with _promise("no look-ahead"):
             _check_observe(make_model)
         with _promise("cuts"):
@@ -118,7 +119,7 @@ def _check_rows(model: Any) -> None:
 def _check_alike(model: Any, other: Any, when: str) -> None:
     _require(list(model.alphabet) == list(other.alphabet), f"the alphabet differs {when}")
     _require(_close(_rows(model, _test()), _rows(other, _test())), f"predictions differ {when}")
-    if hasattr(model, "chunks"):
+    if can(model, HasChunks):
         _require(_spelled(model.chunks) == _spelled(other.chunks), f"the chunks differ {when}")
 
 

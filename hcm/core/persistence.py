@@ -4,9 +4,11 @@ import importlib
 import inspect
 import sys
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from hcm.core.errors import InputError
+from hcm.core.estimator import Estimator
+from hcm.core.locking import locked
 from hcm.core.storage import StrPath, read_json, seal, unseal, write_json
 from hcm.core.version import __version__
 
@@ -14,8 +16,8 @@ FORMAT, VERSION = "hcm-bench model", 1
 _OWN_PACKAGES = ("hcm", "baselines")
 
 
-class Persistent(ABC):
-    """A model whose options are keyword arguments, each kept in an attribute of the same name."""
+class Persistent(Estimator, ABC):
+    """A model that is saved as its options and what it has learned."""
 
     @abstractmethod
     def _state(self) -> dict[str, Any]:
@@ -26,16 +28,17 @@ class Persistent(ABC):
         """Take up what `_state` returned. Kernels check no bounds, so check `state` here."""
 
     def _settings(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        """The options that are saved."""
+        return self.get_params()
 
+    @locked
     def _document(self) -> dict[str, Any]:
         package = type(self).__module__.partition(".")[0]
         module = package if package in _OWN_PACKAGES else type(self).__module__
         body = {
             "class": f"{module}.{type(self).__name__}",
             "package_version": __version__,
-            "settings": self._settings(),
-            **self._content(),
+            **to_body(self),
         }
         return seal(FORMAT, VERSION, body)
 
@@ -59,6 +62,24 @@ class Persistent(ABC):
         defaults = inspect.signature(type(self)).parameters
         changed = [f"{k}={v!r}" for k, v in self._settings().items() if v != defaults[k].default]
         return f"{type(self).__name__}({', '.join(changed)})"
+
+
+Model = TypeVar("Model", bound=Persistent)
+
+
+def to_document(model: Persistent) -> dict[str, Any]:
+    """What `save` writes, in JSON's types alone. `from_document` reads it."""
+    return model._document()
+
+
+def to_body(model: Persistent) -> dict[str, Any]:
+    """The options and the state alone, for a model that is stored inside another."""
+    return {"settings": model._settings(), **model._content()}
+
+
+def from_body(model_class: type[Model], body: dict[str, Any]) -> Model:
+    """The inverse of `to_body`."""
+    return model_class._from_body(body)
 
 
 def _model_class(name: str, source: object) -> type[Persistent]:

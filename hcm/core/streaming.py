@@ -1,14 +1,19 @@
 """The interface of models that learn as they go."""
 
+import copy
 from abc import abstractmethod
 from itertools import pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from hcm.core.alphabet import END, Alphabet, as_sequence, in_order
+from hcm.core.alphabet import END, Alphabet, in_order
 from hcm.core.errors import InputError
+from hcm.core.locking import locked
 from hcm.core.model import SequenceModel
+from hcm.core.sequences import read_sequences, warn_of_lines
+
+_FEW = 20  # the first symbols of a stream are all new, and yet no sign of a mistake
 
 
 class StreamingModel(SequenceModel):
@@ -33,11 +38,13 @@ class StreamingModel(SequenceModel):
         `size` never shrinks, and must not influence what is learned.
         """
 
+    @locked
     def fit(self, data: Any, *, alphabet: Any = None) -> Self:
         super().fit(data, alphabet=alphabet)
         self._seen_while_open = None
         return self
 
+    @locked
     def partial_fit(self, seq: Any, *, alphabet: Any = None) -> Self:
         """Learn from more of the stream, and return the model. New symbols join the alphabet."""
         codes = self._admit(seq, alphabet, grow=self._alphabet_can_grow)
@@ -47,6 +54,7 @@ class StreamingModel(SequenceModel):
             self._seen_while_open += len(codes)
         return self
 
+    @locked
     def observe(self, seq: Any, *, alphabet: Any = None) -> np.ndarray:
         """Learn symbol by symbol, and return each symbol's surprisal from before it was seen."""
         known = len(self._alphabet or ())
@@ -70,7 +78,15 @@ class StreamingModel(SequenceModel):
 
     def _admit(self, seq: Any, declared: Any, *, grow: bool) -> np.ndarray:
         """Encode `seq`, and change the model only once all of it is known to be valid."""
-        seq, fresh = as_sequence(seq), self._alphabet is None
+        (sequences, several), fresh = read_sequences(seq), self._alphabet is None
+        if several:
+            raise InputError(
+                "partial_fit and observe continue one sequence, and these are several: "
+                "fit learns from several, and surprisal scores them"
+            )
+        if fresh and self._discarded:
+            raise self._not_fitted()  # to start afresh in silence would look like going on
+        seq = sequences[0]
         alphabet = (self._alphabet or Alphabet()).extended(
             [] if declared is None else in_order(declared)
         )
@@ -78,6 +94,8 @@ class StreamingModel(SequenceModel):
         codes = alphabet.lookup(seq)
         if len(codes) and codes.min() == END:
             if is_open or grow:
+                if fresh and len(seq) > _FEW:
+                    warn_of_lines(seq)
                 alphabet = alphabet.extended(in_order(seq))
             codes = alphabet.encode(seq)
         if not len(alphabet):
@@ -97,6 +115,11 @@ class StreamingModel(SequenceModel):
         still_open = is_open and self._alphabet_can_grow
         self._seen_while_open = (self._seen_while_open or 0) if still_open else None
         return codes
+
+    @locked
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy, since another thread may go on learning in place while this is pickled."""
+        return copy.deepcopy(vars(self), {id(self): self})
 
     def _content(self) -> dict[str, Any]:
         return {**super()._content(), "seen_while_open": self._seen_while_open}

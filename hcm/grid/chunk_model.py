@@ -9,6 +9,7 @@ import numpy as np
 
 from hcm.chunking.independence import CORRECTIONS, pair_critical_value
 from hcm.core.errors import InputError, check_choice, check_flag, check_float, check_int
+from hcm.core.locking import locked
 from hcm.grid._pair_kernels import ANYWHERE, Bar, Reach
 from hcm.grid._parse_kernels import occurrences
 from hcm.grid.chunk import GridChunk, spell_out
@@ -62,6 +63,7 @@ class GridChunkModel(FrameModel):
         return tuple(sorted({*super().alphabet, self.empty}))
 
     @property
+    @locked
     def chunks(self) -> list[GridChunk]:
         """Every chunk, atoms included. Parts come before their wholes."""
         shape = self._fitted()
@@ -71,6 +73,7 @@ class GridChunkModel(FrameModel):
             self._chunks = spell_out(book.lexicon, counts, shape)
         return list(self._chunks)
 
+    @locked
     def parse(self, data: Any) -> list[tuple[int, GridChunk]]:
         """Cover the non-empty cells, largest chunk first. Returns (start time, chunk), by time.
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from hcm.core.errors import InputError
+from hcm.core.sequences import without_torch
 
 MAX_CELLS = 200_000_000  # frames × cells of a frame
 MAX_SITES = 2**20  # cells of one frame
@@ -35,8 +36,7 @@ def first_place(mask: np.ndarray) -> str:
 
 def as_numbers(data: Any) -> np.ndarray:
     """`data` as an array of finite numbers, shaped (T, channels) or (T, H, W)."""
-    if hasattr(data, "detach"):
-        data = data.detach().cpu()
+    data = without_torch(data)
     if np.ma.is_masked(data):
         raise InputError("the frames have masked cells: fill them first")
     try:

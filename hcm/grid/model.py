@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from hcm.core.errors import InputError, check_int, check_seed
+from hcm.core.locking import locked
 from hcm.core.persistence import Persistent
 from hcm.grid.frames import as_frames, check_size, describe, values_of
 
@@ -31,6 +32,7 @@ class FrameModel(Persistent):
     def _sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
         """Draw one or more frames."""
 
+    @locked
     def fit(self, data: Any, *, alphabet: Any = None) -> Self:
         """Learn from scratch, and return the model.
 
@@ -51,6 +53,7 @@ class FrameModel(Persistent):
         self._fitted()
         return self._values
 
+    @locked
     def surprisal(self, data: Any) -> np.ndarray:
         """The bits spent at each frame. Their sum is the length of a lossless code for `data`."""
         frames = self._flat(as_frames(data))
@@ -61,6 +64,14 @@ class FrameModel(Persistent):
             )
         return self._surprisal(frames) if len(frames) else np.empty(0)
 
+    def score(self, data: Any, y: None = None) -> float:
+        """Minus the mean bits per frame, so that higher is better. `y` is not used."""
+        bits = self.surprisal(data)
+        if not len(bits):
+            raise InputError("there are no frames to score")
+        return -float(bits.mean())
+
+    @locked
     def sample(self, n: int, *, seed: int | None = None) -> np.ndarray:
         """Draw exactly `n` frames."""
         shape = (check_int("n", n, 0), *self._fitted())
@@ -76,10 +87,13 @@ class FrameModel(Persistent):
         self._values, self._shape = values_of(frames, alphabet), frames.shape[1:]
         return self._flat(frames)
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._shape is not None
+
     def _fitted(self) -> tuple[int, ...]:
         """The shape of a frame."""
         if self._shape is None:
-            raise InputError(f"this {type(self).__name__} is not fitted: call fit first")
+            raise self._not_fitted()
         return self._shape
 
     def _flat(self, frames: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from hcm.core.errors import check_float
+from hcm.core.locking import locked
 from hcm.core.storage import pack_array
 from hcm.grid._bits import totals
 from hcm.grid._code_kernels import call_roll
@@ -79,13 +80,15 @@ class OnlineGridHCM(GridChunkModel):
         self.decay = check_float("decay", decay, 0, 1, ends="(]")
         self.forget_below = check_float("forget_below", forget_below, 0)
 
+    @locked
     def partial_fit(self, data: Any, *, alphabet: Any = None) -> Self:
         """Learn from more frames of the stream, and return the model."""
         frames = as_frames(data)
-        if self._shape is None:
+        if self._shape is None and not self._discarded:
             return self.fit(frames, alphabet=alphabet) if len(frames) else self
         values = values_of(frames, [*self._values, *(() if alphabet is None else alphabet)])
-        self._learn(self._mind, self._flat(frames))
+        flat = self._flat(frames)
+        self._learn(self._mind, flat)
         self._values = values
         return self
 

@@ -25,6 +25,7 @@ def test_importing_loads_nothing_heavy(python):
 import sys, hcm, baselines
 [getattr(hcm, name) for name in hcm.__all__]
 baselines.NGram().fit("abab").surprisal("ab")
-print([name for name in ("torch", "lightning", "hydra", "wandb", "pandas") if name in sys.modules])
+heavy = ("torch", "lightning", "hydra", "wandb", "pandas", "sklearn")
+print([name for name in heavy if name in sys.modules])
 """
     assert python("-c", code).stdout == "[]\n"

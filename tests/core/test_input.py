@@ -34,7 +34,7 @@ def test_containers_give_the_same_model(form):
         ([0.5, 1.5], "floats"),
         (np.array([1, np.nan]), "missing value"),
         (["a", None], "missing value"),
-        (np.zeros((3, 3), dtype=int), "1-D"),
+        (np.zeros((3, 3, 3), dtype=int), "1-D"),
         (["a", ["b"]], "lists"),
         ([["b"], "a"], "mix"),
         (7, "not int"),

@@ -10,8 +10,10 @@ from hcm.chunking.chunk_model import ChunkModel, Inventory
 from hcm.chunking.independence import pair_critical_value
 from hcm.chunking.online.memory import Memory, Rules
 from hcm.chunking.rational.model import MAX_LENGTH
-from hcm.core.alphabet import END, Alphabet, Corpus, Symbol, as_sequence, as_symbol, spell
+from hcm.core.alphabet import END, Alphabet, Corpus, Symbol, as_symbol, spell
 from hcm.core.errors import InputError, check_flag, check_float, check_int
+from hcm.core.locking import locked
+from hcm.core.sequences import as_sequence
 from hcm.core.streaming import StreamingModel
 
 
@@ -56,17 +58,20 @@ class OnlineHCM(StreamingModel, ChunkModel):
         self.context = check_flag("context", context)
         self.initial_chunks = _check_chunks(initial_chunks, self.max_length)
 
+    @locked
     def partial_fit(self, seq: Any, *, alphabet: Any = None) -> Self:
         self._open_with_initial_chunks(alphabet)
         return super().partial_fit(seq, alphabet=alphabet)
 
+    @locked
     def observe(self, seq: Any, *, alphabet: Any = None) -> np.ndarray:
         self._open_with_initial_chunks(alphabet)
         return super().observe(seq, alphabet=alphabet)
 
     def _open_with_initial_chunks(self, declared: Any) -> None:
         """A stream without a declared alphabet begins as if it had met the chunks' symbols."""
-        if self.initial_chunks and self._alphabet is None and declared is None:
+        fresh = self._alphabet is None and not self._discarded
+        if self.initial_chunks and fresh and declared is None:
             self._alphabet = Alphabet(symbol for chunk in self.initial_chunks for symbol in chunk)
             self._seen_while_open = len(self._alphabet)
             self._begin()

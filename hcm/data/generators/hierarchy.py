@@ -1,5 +1,6 @@
 """The generator of section 3 of the paper: a known hierarchy of chunks."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -13,11 +14,11 @@ from hcm.core.alphabet import (
     Alphabet,
     Corpus,
     Symbol,
-    as_sequence,
     in_order,
     sort_key,
 )
 from hcm.core.errors import InputError, check_float, check_int, check_seed
+from hcm.core.sequences import as_sequence
 
 EMPTY = 0
 MARGIN = 0.003  # by which P(ab) exceeds P(a)·P(b)
@@ -105,6 +106,10 @@ class Hierarchy(ChunkModel):
         chunk = np.repeat(drawn, lengths)[:n].astype(np.int64)
         offset = np.arange(n) - np.repeat(lengths.cumsum() - lengths, lengths)[:n]
         return self._fitted().decode(lexicon.flat[lexicon.offsets[chunk] + offset]), chunk, offset
+
+    def __sklearn_clone__(self) -> Self:
+        """A truth is given, not learned, so its clone is the same truth."""
+        return copy.copy(self)
 
     def __repr__(self) -> str:
         return f"<Hierarchy of {', '.join(map(str, self.chunks))}>"
