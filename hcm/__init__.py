@@ -1,4 +1,4 @@
-"""Chunk learners for sequences and grids, and the generator that they are tested on.
+"""Chunk learners for sequences and grids, a reader of sequences, and a generator.
 
 Each name is imported on first use, so that the commands start quickly.
 """
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from hcm.core.contract import check_model
     from hcm.core.model import SequenceModel
     from hcm.core.persistence import load
+    from hcm.data.files.sequences import read
     from hcm.data.generators.hierarchy import Hierarchy
     from hcm.grid.batch import GridHCM
     from hcm.grid.chunk import GridChunk
@@ -39,6 +40,7 @@ __all__ = [
     "__version__",
     "check_model",
     "load",
+    "read",
 ]
 
 _HOMES = {
@@ -54,6 +56,7 @@ _HOMES = {
     "SequenceModel": "core.model",
     "check_model": "core.contract",
     "load": "core.persistence",
+    "read": "data.files.sequences",
 }
 
 _moved.install()

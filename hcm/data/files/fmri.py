@@ -58,6 +58,8 @@ def _default_folder(download: bool) -> Path:
 class FmriData:
     """The options are the keys of conf/data/fmri.yaml."""
 
+    paths = ("path", *COMPANIONS)
+
     def __init__(
         self,
         *,

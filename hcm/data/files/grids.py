@@ -123,6 +123,8 @@ class GridReader:
 class GridData:
     """A user's frames, or the paper's squid. The options are the keys of conf/data/grid.yaml."""
 
+    paths = ("path",)
+
     def __init__(
         self,
         *,

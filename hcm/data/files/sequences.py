@@ -3,59 +3,21 @@
 import io
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hcm.core.alphabet import Symbol, as_symbol, sort_key
+from hcm.core.alphabet import as_symbol
 from hcm.core.errors import InputError, check_choice, check_flag
 from hcm.core.storage import StrPath
 from hcm.data.files.cells import MISSING, labels
+from hcm.data.files.reading import Reading
 from hcm.data.files.text import find_files, fingerprints, read_bytes, read_text
 
 Named = Iterator[tuple[str, Sequence[Any]]]  # name and symbols, with None for a missing one
-
-
-@dataclass
-class Reading:
-    """Sequences, where each came from, and what was met on the way."""
-
-    sequences: list[list[Symbol]] = field(default_factory=list)
-    names: list[str] = field(default_factory=list)
-    inputs: dict[str, str] = field(default_factory=dict)
-    missing: int = 0
-    repeated: int = 0
-    empty_files: list[str] = field(default_factory=list)
-    kinds: set[str] = field(default_factory=set)
-
-    def alphabet(self) -> list[Symbol]:
-        return sorted(set(chain.from_iterable(self.sequences)), key=sort_key)
-
-    def drop_repeated(self) -> None:
-        first: dict[tuple[Symbol, ...], str] = {}
-        for seq, name in zip(self.sequences, self.names, strict=True):
-            first.setdefault(tuple(seq), name)
-        self.repeated = len(self.sequences) - len(first)
-        self.sequences, self.names = list(map(list, first)), list(first.values())
-
-    def summary(self) -> str:
-        alphabet = self.alphabet()
-        shown = ", ".join(repr(symbol)[:24] for symbol in alphabet[:12])
-        parts = [
-            f"{len(self.sequences):,} sequences, {sum(map(len, self.sequences)):,} symbols "
-            f"({', '.join(sorted(self.kinds))}), alphabet of {len(alphabet):,}: {shown}"
-            + (" and more" if len(alphabet) > 12 else "")
-        ]
-        if self.missing:
-            parts.append(f"{self.missing:,} missing values, each of which ends a sequence")
-        if self.repeated:
-            parts.append(f"{self.repeated:,} repeated sequences left out")
-        if self.empty_files:
-            parts.append(f"{len(self.empty_files)} empty files: {', '.join(self.empty_files)}")
-        return "; ".join(parts)
 
 
 @dataclass(kw_only=True)
@@ -85,12 +47,13 @@ class SequenceReader:
         from hcm.data.files.tables import EmptyFileError
 
         files = find_files(pattern)
-        reading = Reading(inputs=fingerprints(files))
+        reading = Reading()
+        reading.inputs = fingerprints(files)
         for path in files:
             before = len(reading.sequences)
             try:
                 for name, symbols in self._named(path, reading):
-                    self._add(reading, f"{path.name} {name}".strip(), symbols)
+                    self._add(reading, path, "" if name.startswith("line ") else name, symbols)
             except EmptyFileError:
                 if len(files) == 1:
                     raise
@@ -103,14 +66,20 @@ class SequenceReader:
             reading.drop_repeated()
         return reading
 
-    def _add(self, reading: Reading, name: str, symbols: Sequence[Any]) -> None:
-        gaps = 0 if isinstance(symbols, str) else symbols.count(None)
-        reading.missing += gaps
-        runs = groupby(symbols, lambda symbol: symbol is None) if gaps else [(False, symbols)]
-        for run in (run for is_gap, run in runs if not is_gap):
-            if piece := [symbol for symbol, _ in groupby(run)] if self.collapse else list(run):
-                reading.sequences.append(piece)
-                reading.names.append(name)
+    def _add(self, reading: Reading, path: Path, group: str, symbols: Sequence[Any]) -> None:
+        reading.missing += 0 if isinstance(symbols, str) else symbols.count(None)
+        runs, frame = [], 0
+        for symbol, run in groupby(symbols) if self.collapse else ((s, [s]) for s in symbols):
+            runs.append((symbol, frame, frame := frame + len(list(run))))
+        for is_gap, piece in groupby(runs, lambda run: run[0] is None):
+            if not is_gap:
+                found, starts, ends = zip(*piece, strict=True)
+                reading.append(list(found))
+                reading.names.append(f"{path.name} {group}".strip() + f" #{len(reading)}")
+                reading.sources.append(str(path))
+                reading.groups.append(group)
+                reading.starts.append(np.array(starts))
+                reading.ends.append(np.array(ends))
 
     def _named(self, path: Path, reading: Reading) -> Named:
         from hcm.data.files.tables import TABLE_SUFFIXES
@@ -197,3 +166,8 @@ class SequenceReader:
                 except InputError as error:
                     raise InputError(f"{path}: {error}, or use data=grid") from error
             yield f"row {number}" if len(rows) > 1 else "", symbols
+
+
+def read(path: StrPath, **options: Any) -> Reading:
+    """The sequences in a file, or in the files of a glob. The options are those of `data=file`."""
+    return SequenceReader(**options).read(path)

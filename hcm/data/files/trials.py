@@ -59,6 +59,8 @@ class Trials:
 class TrialTables:
     """A user's tables, a row per trial. The options are the keys of conf/data/trials.yaml."""
 
+    paths = ("path",)
+
     def __init__(
         self,
         *,

@@ -1,0 +1,87 @@
+"""What `hcm.read` returns: sequences of symbols that know their source and their times."""
+
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hcm.core.alphabet import Symbol, sort_key
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SHOWN = 12  # symbols in a summary
+
+
+class Reading(list[list[Symbol]]):
+    """A list of sequences, each a list of symbols.
+
+    `names`, `sources`, `groups`, `starts` and `ends` have an entry for each sequence. Sequences
+    with the same source and group are the pieces of one recording, in order.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.names: list[str] = []
+        self.sources: list[str] = []  # the file's path
+        self.groups: list[str] = []  # the sheet, record or value of `group`; "" if there is none
+        self.starts: list[np.ndarray] = []  # of each symbol
+        self.ends: list[np.ndarray] = []
+        self.time_unit = "frames"  # or "seconds"
+        self.words: list[list[list[Symbol]]] | None = None  # where the files tag words
+        self.inputs: dict[str, str] = {}  # the fingerprint of each file
+        self.kinds: set[str] = set()  # what was taken for a symbol, such as "tokens"
+        self.missing = 0
+        self.repeated = 0
+        self.empty_files: list[str] = []
+        self.notes: list[str] = []  # what else was left out, and the warnings
+
+    @property
+    def sequences(self) -> list[list[Symbol]]:
+        return self
+
+    def alphabet(self) -> list[Symbol]:
+        return sorted(set(chain.from_iterable(self)), key=sort_key)
+
+    def table(self) -> "pd.DataFrame":
+        """A row per symbol. `sequence` and `position` index the lists, from 0."""
+        import pandas as pd
+
+        lengths = list(map(len, self))
+        sequence = np.repeat(np.arange(len(self)), lengths)
+        return pd.DataFrame(
+            {
+                "source": np.array(self.sources, dtype=object)[sequence],
+                "sequence": sequence,
+                "position": np.concatenate([np.arange(length) for length in lengths]),
+                "symbol": list(chain.from_iterable(self)),
+                "start": np.concatenate(self.starts),
+                "end": np.concatenate(self.ends),
+            }
+        )
+
+    def drop_repeated(self) -> None:
+        """Leave out each sequence that is a copy of an earlier one."""
+        first: dict[tuple[Symbol, ...], int] = {}
+        for i, sequence in enumerate(self):
+            first.setdefault(tuple(sequence), i)
+        self.repeated = len(self) - len(first)
+        lists: list[list] = [self, self.names, self.sources, self.groups, self.starts, self.ends]
+        for entries in [*lists, self.words] if self.words else lists:
+            entries[:] = [entries[i] for i in first.values()]
+
+    def summary(self) -> str:
+        alphabet = self.alphabet()
+        shown = ", ".join(repr(symbol)[:24] for symbol in alphabet[:_SHOWN])
+        parts = [
+            f"{len(self):,} sequences, {sum(map(len, self)):,} symbols "
+            f"({', '.join(sorted(self.kinds))}), alphabet of {len(alphabet):,}: {shown}"
+            + (" and more" if len(alphabet) > _SHOWN else "")
+        ]
+        if self.missing:
+            parts.append(f"{self.missing:,} missing values, each of which ends a sequence")
+        if self.repeated:
+            parts.append(f"{self.repeated:,} repeated sequences left out")
+        if self.empty_files:
+            parts.append(f"{len(self.empty_files)} empty files: {', '.join(self.empty_files)}")
+        return "; ".join(parts + self.notes)
