@@ -32,6 +32,11 @@ def lean_kernel(function: Kernel) -> Kernel:
     return _compile(function, _nrt=False)
 
 
+def vector_kernel(function: Kernel) -> Kernel:
+    """As `lean_kernel`, for sums that may be reordered so that they run in SIMD lanes."""
+    return _compile(function, _nrt=False, fastmath={"reassoc", "contract", "nsz"})
+
+
 def inline_kernel(function: Kernel) -> Kernel:
     """As `lean_kernel`, for a few lines that belong inside their caller's loop."""
     return _compile(function, _nrt=False, forceinline=True)
