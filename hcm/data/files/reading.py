@@ -1,5 +1,6 @@
 """What `hcm.read` returns: sequences of symbols that know their source and their times."""
 
+from collections.abc import Iterable
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -20,17 +21,25 @@ class Reading(list[list[Symbol]]):
     with the same source and group are the pieces of one recording, in order.
     """
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.names: list[str] = []
-        self.sources: list[str] = []  # the file's path
-        self.groups: list[str] = []  # the sheet, record or value of `group`; "" if there is none
-        self.starts: list[np.ndarray] = []  # of each symbol
-        self.ends: list[np.ndarray] = []
+    def __init__(
+        self,
+        sequences: Iterable[list[Symbol]] = (),
+        names: Iterable[str] = (),
+        *,
+        kinds: Iterable[str] = (),
+    ) -> None:
+        """Each of `sequences` is taken for a recording of its own, with a symbol per frame."""
+        super().__init__(sequences)
+        frames = np.arange(max(map(len, self), default=0) + 1)
+        self.names = list(names)
+        self.sources = [""] * len(self)  # the file's path
+        self.groups = list(self.names)  # the sheet, record or value of `group`; "" if there is none
+        self.starts = [frames[: len(sequence)] for sequence in self]  # of each symbol
+        self.ends = [frames[1 : len(sequence) + 1] for sequence in self]
         self.time_unit = "frames"  # or "seconds"
         self.words: list[list[list[Symbol]]] | None = None  # where the files tag words
         self.inputs: dict[str, str] = {}  # the fingerprint of each file
-        self.kinds: set[str] = set()  # what was taken for a symbol, such as "tokens"
+        self.kinds = set(kinds)  # what was taken for a symbol, such as "tokens"
         self.missing = 0
         self.repeated = 0
         self.empty_files: list[str] = []
