@@ -67,6 +67,8 @@ def capped(split: Split, symbols: int | None) -> Split:
     return Split(
         train=last_symbols(split.train, symbols),
         test=first_symbols(split.test, symbols // _TRAIN_PER_TEST),
+        alphabet=() if split.truth is None else split.alphabet,
+        truth=split.truth,
     )
 
 

@@ -1,0 +1,10 @@
+# @package _global_
+# The PAutomaC competition, whose truths are automata and hidden Markov models.
+defaults:
+  - override /study: automata
+  - override /data: none
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      model: rnn_tuned,hmm,ngram,ppm,hcm_compressive,hcm_no_chunks,hcm

@@ -1,0 +1,1 @@
+"""The PAutomaC competition: probabilities of strings from automata and hidden Markov models."""

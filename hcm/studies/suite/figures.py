@@ -1,0 +1,78 @@
+"""The suite's figures."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullLocator
+
+from hcm.report.curves import plain_ticks, shared_legend
+from hcm.report.style import colour, line_style, panels, printable
+
+
+def heat_map(ratios: pd.DataFrame, label: str, *, span: float = 1.5) -> Figure:
+    """A row per model. Colours end at `span` and its inverse, and a column's least is bold."""
+    height, width = ratios.shape
+    figure, (axes,) = panels(1, size=(2.9 + 0.6 * width, 0.9 + 0.27 * height))
+    strength = np.log(ratios.to_numpy(float)) / np.log(span)
+    image = axes.imshow(strength, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
+    least = ratios.min().to_numpy()
+    for (row, column), value in np.ndenumerate(ratios.to_numpy(float)):
+        if np.isfinite(value):
+            axes.text(
+                column,
+                row,
+                f"{value:.2f}" if value < 100 else f"{value:,.0f}",
+                color="white" if abs(strength[row, column]) > 0.6 else "black",
+                weight="bold" if value == least[column] else "normal",
+                ha="center",
+                va="center",
+                size=8.5,
+            )
+    axes.set_xticks(range(width), ratios.columns, rotation=35, ha="right", rotation_mode="anchor")
+    axes.set_yticks(range(height), [printable(name, 28) for name in ratios.index])
+    axes.set_xlabel(ratios.columns.name)
+    axes.spines[:].set_visible(False)
+    bar = figure.colorbar(image, label=label, extend="both", fraction=0.05, pad=0.02)
+    bar.set_ticks([-1, 0, 1], labels=[f"{1 / span:.2g}", "1", f"{span:g}"])
+    return figure
+
+
+def against_cost(ranking: pd.DataFrame, costs: dict[str, pd.Series], label: str) -> Figure:
+    """A panel for each cost, by its axis label: a model's mean and interval against its cost."""
+    figure, row = panels(len(costs), size=(4.6, 4.0), sharey=True)
+    for axes, (name, cost) in zip(row, costs.items(), strict=True):
+        for model, own in ranking.iterrows():
+            style = line_style(str(model), ranking.index) | {"linestyle": "", "markersize": 7}
+            axes.plot(cost[model], own["mean"], **style)
+            axes.vlines(cost[model], own["low"], own["high"], color=style["color"], alpha=0.4)
+        axes.set(xscale="log", yscale="log", xlabel=name)
+        plain_ticks(axes.xaxis)
+        _close_log_ticks(axes.yaxis)
+    row[0].set_ylabel(label)
+    shared_legend(figure)
+    return figure
+
+
+def learning_curves(points: pd.DataFrame) -> Figure:
+    """A panel per data set: bits against training symbols."""
+    figure, row = panels(points["dataset"].nunique(), size=(3.7, 3.9))
+    for axes, (dataset, models) in zip(row, points.groupby("dataset", sort=False), strict=True):
+        for model, own in models.groupby("variant", sort=False):
+            at, label = own["train_symbols"], str(model)
+            axes.plot(at, own["bits"], **line_style(label, points["variant"].unique()))
+            band = {"color": colour(label), "alpha": 0.08, "linewidth": 0}
+            axes.fill_between(at, own["bits_low"], own["bits_high"], **band)
+        axes.set(title=dataset, xscale="log", yscale="log", xlabel="Training symbols")
+        plain_ticks(axes.xaxis)
+        _close_log_ticks(axes.yaxis)
+    row[0].set_ylabel("Held-out bits per symbol")
+    shared_legend(figure)
+    return figure
+
+
+def _close_log_ticks(axis: Axis) -> None:
+    """For a logarithmic axis that may span much less than a factor of ten."""
+    plain_ticks(axis, log=False)
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axis.set_minor_locator(NullLocator())
