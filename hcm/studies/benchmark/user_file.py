@@ -40,7 +40,7 @@ def _families(chunks: list[dict[str, Any]], table: pd.DataFrame) -> pd.Series:
     runs = {i: [(s, len(list(run))) for s, run in groupby(chunks[i]["symbols"])] for i in used}
     order = {i: tuple(symbol for symbol, _ in each) for i, each in runs.items()}
     repeated = {(order[i], at) for i in used for at, (_, n) in enumerate(runs[i]) if n > 1}
-    gap = symbol_gap(chunks)
+    gap = symbol_gap(chunk["symbols"] for chunk in chunks)
     return pd.Series(
         {
             i: gap.join(f"{s}{'⁺' * ((order[i], at) in repeated)}" for at, s in enumerate(order[i]))

@@ -1,0 +1,86 @@
+"""Shuffles of sequences that keep their transitions, each as likely as any other.
+
+A Markov chain gives the same probability to all sequences with the same counts of transitions.
+So real data from any chain are one more such shuffle, and no chain needs to be estimated.
+
+Let each symbol be an edge from the context before it to the context after it, and let END lead to
+a root. The data are then a tour of all edges, and a shuffle is another tour. One is drawn uniformly
+by choosing each context's last exit from a random tree towards the root, and ordering its other
+exits at random (Kandel, Matias, Unger and Winkler, 1996; the tree is by Wilson's algorithm).
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hcm.analysis.timeline import Timeline
+from hcm.core.alphabet import END
+from hcm.core.jit import kernel
+
+LONG = 200  # symbols from which a sequence is always shuffled by itself
+_ROOT = 0
+
+
+def _contexts(timeline: Timeline, order: int) -> np.ndarray:
+    """The number of the context after each place. Edges are exchanged only within a context.
+
+    A long sequence has contexts of its own, so it may have a chain of its own. One of many short
+    sequences has too few shuffles alone. These share their contexts, but only at equal positions,
+    which keeps their lengths.
+    """
+    text, count = timeline.text, len(timeline.firsts)
+    position = np.arange(len(text)) - timeline.spread(timeline.firsts)
+    alone = timeline.spread(timeline.lengths >= min(LONG, count))
+    context = np.where(alone, timeline.spread(np.arange(count)), count + position)
+    for back in range(order):
+        symbol = np.where(position >= back, np.roll(text, back), END)
+        pairs = context * (len(timeline.alphabet) + 1) + symbol + 1
+        context = np.unique(pairs, return_inverse=True)[1]
+    return np.unique(np.where(text == END, -1, context), return_inverse=True)[1].astype(np.int32)
+
+
+def shuffles(timeline: Timeline, order: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Endless shuffles of `timeline.text`, which keep the count of each run of `order` + 1."""
+    after = _contexts(timeline, order)
+    before = np.roll(after, 1)
+    exits = np.column_stack([after, timeline.text])[np.argsort(before, kind="stable")]
+    bounds = np.append(0, np.cumsum(np.bincount(before)))
+    while True:
+        yield _tour(exits, bounds, rng)
+
+
+@kernel
+def _last_exits(exits: np.ndarray, bounds: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Wilson's algorithm: walk at random until the tree is met, and join that path less loops."""
+    last = np.zeros(len(bounds) - 1, dtype=np.int64)
+    in_tree = np.zeros(len(last), dtype=np.bool_)
+    in_tree[_ROOT] = True
+    for start in range(len(last)):
+        at = start
+        while not in_tree[at]:
+            last[at] = bounds[at] + int(rng.random() * (bounds[at + 1] - bounds[at]))
+            at = exits[last[at], 0]
+        at = start
+        while not in_tree[at]:
+            in_tree[at] = True
+            at = exits[last[at], 0]
+    return last
+
+
+@kernel
+def _tour(exits: np.ndarray, bounds: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The rows of `exits` (next context, symbol) from `bounds[c]` on leave context c."""
+    last = _last_exits(exits, bounds, rng)
+    for at in range(len(last)):
+        first, stop = bounds[at], bounds[at + 1]
+        for i in range(stop - 1, first, -1):  # Fisher and Yates's shuffle, but for the last exit
+            fixed = i == stop - 1 and at != _ROOT
+            j = last[at] if fixed else first + int(rng.random() * (i + 1 - first))
+            exits[i, 0], exits[j, 0] = exits[j, 0], exits[i, 0]
+            exits[i, 1], exits[j, 1] = exits[j, 1], exits[i, 1]
+    text, unused, at = np.empty(len(exits), dtype=np.int32), bounds.copy(), _ROOT
+    for place in range(len(text)):
+        taken = unused[at]
+        unused[at] += 1
+        at, text[place] = exits[taken, 0], exits[taken, 1]
+    return text

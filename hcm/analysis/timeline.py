@@ -1,0 +1,94 @@
+"""Sequences as every analysis takes them: encoded end to end, with names and times."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hcm.core.alphabet import END, Alphabet, Corpus, Symbol
+from hcm.core.errors import InputError
+from hcm.core.sequences import Symbols, read_sequences
+from hcm.data.files.reading import Reading
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """A place is an index of `text`, which has END after each sequence, even an empty one."""
+
+    sequences: list[Symbols]
+    names: list[str]
+    sources: list[str]  # the file of each sequence, or ""
+    alphabet: Alphabet
+    text: np.ndarray
+    firsts: np.ndarray  # the place at which each sequence begins
+    starts: np.ndarray  # the time at each place
+    ends: np.ndarray
+    time_unit: str  # seconds or frames; symbols where the data have no times
+
+    @classmethod
+    def of(cls, data: Any) -> "Timeline":
+        """`data` is what `hcm.read` returns, or whatever `fit` takes."""
+        sequences = list(read_sequences(data)[0])
+        lengths = np.array([len(seq) for seq in sequences])
+        if not lengths.any():
+            raise InputError("the data are empty")
+        corpus, stops = Corpus.of(sequences), np.cumsum(lengths)
+        if isinstance(data, Reading):
+            names, sources, unit = data.names, data.sources, data.time_unit
+            starts, ends = np.concatenate(data.starts), np.concatenate(data.ends)
+        else:
+            names = [f"sequence {i}" for i in range(len(sequences))]
+            sources, unit = [""] * len(sequences), "symbols"
+            starts = np.arange(stops[-1]) - np.repeat(stops - lengths, lengths)
+            ends = starts + 1
+        return cls(
+            sequences,
+            names,
+            sources,
+            corpus.alphabet,
+            np.insert(corpus.text[corpus.text != END], stops, END),
+            stops - lengths + np.arange(len(lengths)),
+            np.insert(starts, stops, 0),
+            np.insert(ends, stops, 0),
+            unit,
+        )
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.firsts, append=len(self.text)) - 1
+
+    @property
+    def places(self) -> np.ndarray:
+        """Of all symbols."""
+        return np.flatnonzero(self.text != END)
+
+    def decoded(self) -> list[list[Symbol]]:
+        """The sequences as lists of built-in strings and integers."""
+        return [self.alphabet.decode(codes[:-1]) for codes in np.split(self.text, self.firsts[1:])]
+
+    def spread(self, values: Any) -> np.ndarray:
+        """A value per place, from one per sequence."""
+        return np.repeat(values, self.lengths + 1)
+
+    def elapsed(self) -> np.ndarray:
+        """At each place, the time from the start of its sequence to the end of its symbol."""
+        return np.where(self.text == END, 0, self.ends - self.spread(self.starts[self.firsts]))
+
+    def durations(self) -> np.ndarray:
+        """Of each sequence, from its first symbol's start to its last symbol's end."""
+        return np.maximum.reduceat(self.elapsed(), self.firsts)
+
+    def table(self, first: np.ndarray, last: np.ndarray, **columns: Any) -> pd.DataFrame:
+        """A row for each stretch from a place in `first` to one in `last`, inclusive."""
+        sequence = np.searchsorted(self.firsts, first, side="right") - 1
+        return pd.DataFrame(
+            {
+                "source": np.array(self.sources, dtype=object)[sequence],
+                "sequence": sequence,
+                "position": first - self.firsts[sequence],
+                **columns,
+                "start": self.starts[first],
+                "end": self.ends[last],
+            }
+        )

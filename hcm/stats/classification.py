@@ -1,0 +1,64 @@
+"""How well sets of measures tell groups apart, by repeated cross-validation over subjects."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy import stats
+
+from hcm.stats.permutation import LEVEL, Design
+
+FOLDS, REPEATS = 5, 10
+
+
+def _splits(design: Design, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Rows to learn from and to test. Each fold holds every group, and its subjects whole."""
+    from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
+
+    options = {
+        "n_splits": min(FOLDS, int(design.sizes.min())),
+        "n_repeats": REPEATS,
+        "random_state": seed % 2**32,
+    }
+    if not design.paired:
+        return list(RepeatedStratifiedKFold(**options).split(design.groups, design.groups))
+    rows = np.arange(len(design.groups)).reshape(-1, len(design.sizes))
+    return [(rows[a].ravel(), rows[b].ravel()) for a, b in RepeatedKFold(**options).split(rows)]
+
+
+def fold_accuracies(
+    measures: Mapping[str, np.ndarray], design: Design, seed: int
+) -> dict[str, np.ndarray]:
+    """The balanced accuracy of a ridge logistic regression, on the same folds for each set."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import cross_val_score
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    classifier = make_pipeline(
+        StandardScaler(), LogisticRegression(class_weight="balanced", max_iter=1000)
+    )
+    splits = _splits(design, seed)
+    return {
+        name: cross_val_score(
+            classifier,
+            design.centred(values) if design.paired else values,
+            design.groups,
+            cv=splits,
+            scoring="balanced_accuracy",
+            error_score="raise",
+        )
+        for name, values in measures.items()
+    }
+
+
+def fold_interval(scores: np.ndarray) -> tuple[float, float, float]:
+    """The mean of the folds' scores, and its 95% interval.
+
+    Folds share their training data, so a plain t interval is far too narrow. Nadeau and Bengio's
+    correction adds the ratio of tested to training rows to the usual 1 / n.
+    """
+    folds = len(scores) // REPEATS
+    variance = scores.var(ddof=1) * (1 / len(scores) + 1 / (folds - 1))
+    half = float(stats.t.isf(LEVEL / 2, len(scores) - 1) * np.sqrt(variance))
+    mean = float(scores.mean())
+    return mean, mean - half, mean + half
