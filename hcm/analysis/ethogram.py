@@ -70,7 +70,9 @@ def draw_ethogram(spans: pd.DataFrame, time_unit: str, title: str = "") -> Figur
     axes.tick_params(axis="y", length=0)
     if len(rows) < spans["row"].nunique():
         title = f"{title} (the first {len(rows)} of {spans['row'].nunique():,} rows)".strip()
-    axes.set(xlabel=f"Time ({time_unit})", ylim=(len(rows) - 0.5, -0.5), title=printable(title, 100))
+    axes.set(
+        xlabel=f"Time ({time_unit})", ylim=(len(rows) - 0.5, -0.5), title=printable(title, 100)
+    )
     axes.margins(x=0)
     key = [Patch(color=colours[chunk]) for chunk in [*chunks, _RECORDED]]
     labels = [*(printable(chunk, 28) for chunk in chunks), "anything else"]

@@ -170,7 +170,12 @@ def _classification(rates: _Rates, chunks: np.ndarray, design: Design, seed: int
     scores = fold_accuracies({k: np.sqrt(v) for k, v in features.items()}, design, seed)
     table = pd.DataFrame(
         [
-            (name, features[name].shape[1], *fold_interval(own), *fold_interval(scores["chunks"] - own))
+            (
+                name,
+                features[name].shape[1],
+                *fold_interval(own),
+                *fold_interval(scores["chunks"] - own),
+            )
             for name, own in scores.items()
         ],
         columns=["features", "count", "accuracy", "low", "high", "gain", "gain_low", "gain_high"],

@@ -96,9 +96,7 @@ def long_counts(
     return table.assign(rate=size * table["count"] / table["duration"], unit=per)
 
 
-def count_table(
-    model: Any, data: Any, groups: Any = None, *, subjects: Any = None
-) -> pd.DataFrame:
+def count_table(model: Any, data: Any, groups: Any = None, *, subjects: Any = None) -> pd.DataFrame:
     """A row for each subject, group and chunk: the `count` of every occurrence, and its `rate`.
 
     Rates are per unit of time where the data have times, and else per symbol: see `unit`.
