@@ -1,20 +1,22 @@
 """An LSTM over frames, to compare the grid learners with."""
 
 import math
-from dataclasses import fields
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 
-from baselines.tensors import evaluating, log_probabilities, pack_tensors, unpack_tensors
+from baselines.tensors import evaluating, load_weights, log_probabilities, pack_tensors
 from hcm.core.alphabet import END
 from hcm.core.errors import InputError, check_int
+from hcm.grid.frames import as_frames, values_of
 from hcm.grid.model import FrameModel
 from hcm.training.data import SequenceDataModule
+from hcm.training.devices import resolve_device
 from hcm.training.recipe import Recipe
-from hcm.training.run import resolve_device, train
+from hcm.training.run import train
 
 MAX_WEIGHTS = 100_000_000
 MAX_ACTIVATIONS = 50_000_000  # in one training batch; a validation batch has four times as many
@@ -91,6 +93,7 @@ class FrameLSTM(FrameModel):
         validation: float = 0.15,
         patience: int = 20,
         max_steps: int = 10_000,
+        refit: bool = False,
         device: str = "auto",
         seed: int | None = 0,
     ) -> None:
@@ -99,7 +102,8 @@ class FrameLSTM(FrameModel):
         self.learning_rate, self.weight_decay, self.clip = learning_rate, weight_decay, clip
         self.window, self.batch_size = check_int("window", window, 2), batch_size
         self.validation, self.patience, self.max_steps = validation, patience, max_steps
-        self.device, self.seed = str(device), seed
+        self.refit, self.device, self.seed = refit, str(device), seed
+        self.chosen: dict[str, Any] = {}  # nothing is tuned
         self._recipe()  # checks the rest
         resolve_device(self.device)
 
@@ -110,8 +114,16 @@ class FrameLSTM(FrameModel):
         return self._module
 
     def _recipe(self) -> Recipe:
-        names = [field.name for field in fields(Recipe) if field.name != "epochs"]
-        return Recipe(epochs=None, **{name: getattr(self, name) for name in names})
+        return Recipe.of(vars(self))
+
+    def _tunable(self) -> dict[str, Any]:
+        return {}
+
+    def _network(self) -> nn.Module | None:
+        return None if self._shape is None else self._module
+
+    def _verify(self) -> None:
+        """It cannot look ahead."""
 
     def _build(self) -> None:
         sites, values = math.prod(self._fitted()), len(self.alphabet)
@@ -128,14 +140,30 @@ class FrameLSTM(FrameModel):
             module = FrameModule(sites, values, self.units, self.layers)
         self._module = module.to(resolve_device(self.device)).eval()
 
-    def _prepare(self, data: Any, alphabet: Any) -> np.ndarray:
+    def _prepare(self, data: Any, alphabet: Any, chosen: Mapping[str, Any]) -> np.ndarray:
         frames = self._adopt(data, alphabet)
         if len(frames) < 10:
             raise InputError(f"a network needs at least 10 frames to learn from, not {len(frames)}")
         self._build()
-        codes = np.searchsorted(self.alphabet, frames).astype(np.int16)
-        counts = [np.bincount(series, minlength=len(self.alphabet)) for series in codes.T]
+        codes = self._indices(frames)
+        counts = [np.bincount(series, minlength=len(self.alphabet)) for series in codes[:-1].T]
         self._module.calibrate(torch.tensor(np.array(counts), dtype=torch.float32))
+        return codes
+
+    def _codes(self, data: Any, alphabet: Any) -> np.ndarray:
+        frames = self._flat(as_frames(data))
+        if not len(frames):
+            raise InputError("there are no frames to learn from")
+        if unknown := set(values_of(frames, alphabet)) - set(self.alphabet):
+            raise InputError(
+                f"a fitted FrameLSTM cannot add the value {min(unknown)}: declare it with "
+                "alphabet= in the first fit, or start from a new model"
+            )
+        return self._indices(frames)
+
+    def _indices(self, frames: np.ndarray) -> np.ndarray:
+        """Into the alphabet, with a frame of END after the last."""
+        codes = np.searchsorted(self.alphabet, frames).astype(np.int16)
         return np.concatenate([codes, np.full_like(codes[:1], END)])
 
     def _fit(self, frames: np.ndarray) -> None:
@@ -180,7 +208,4 @@ class FrameLSTM(FrameModel):
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._build()
-        try:
-            self._module.load_state_dict(unpack_tensors(state["weights"]))
-        except RuntimeError as error:
-            raise ValueError("the weights do not fit the settings") from error
+        load_weights(self._module, state["weights"])

@@ -1,8 +1,8 @@
 """What the networks share: options, scoring, batched sampling and storage."""
 
+import copy
 from abc import abstractmethod
-from collections.abc import Iterator
-from dataclasses import fields
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -10,17 +10,21 @@ import torch
 from torch import nn
 
 from baselines.replay import Replay
-from baselines.tensors import evaluating, log_probabilities, pack_tensors, unpack_tensors
+from baselines.tensors import evaluating, load_weights, log_probabilities, pack_tensors
 from hcm.core.alphabet import END, Alphabet, Corpus, in_order
 from hcm.core.errors import InputError, check_float, check_int
+from hcm.core.locking import locked
 from hcm.core.streaming import StreamingModel
 from hcm.training.data import SequenceDataModule
+from hcm.training.devices import resolve_device
 from hcm.training.recipe import Recipe
-from hcm.training.run import resolve_device, train
+from hcm.training.run import train
 
 MAX_NETWORK_ALPHABET = 100_000
 _CHAIN = 500  # the least that a chain samples, so that seams between chains are rare
 _LOGITS = 10_000_000  # the most that are held at once
+_BLOCK = 256  # the steps that are scored in one call
+_SCORED = 8192  # the most symbols in one call, over all its sequences
 
 
 class Network(StreamingModel):
@@ -29,17 +33,22 @@ class Network(StreamingModel):
     Args:
         layers: How many are stacked.
         units: The width of the embedding and of each layer.
-        dropout: Between layers, while training.
+        dropout: While training: between layers, or before and after a single recurrent one.
         learning_rate: AdamW's.
         weight_decay: AdamW's. Beyond 3,000 training symbols it falls with their square root.
         clip: The largest norm of the gradient, or None.
         window: The length of the training windows.
         batch_size: Windows per step.
-        validation: The share at the end of the training data that decides when to stop.
+        validation: The share of the training data that decides when to stop.
             It is widened to 60 symbols or twice the share, and narrowed to 10,000 symbols.
         patience: Stop after this many validations without progress.
-        max_steps: Stop here at the latest.
+        max_steps: A run stops here at the latest.
+        refit: Then start again on all the data, for as many passes as validated best.
+        anneal: Lower the learning rate in a straight line, to reach 0 at `max_steps`.
+        budget: If given, try other sizes, rates, regularisation and windows on validation data,
+            for this many passes over the data in all. `chosen` then has the best.
         epochs: If given, train on every window in order this many times, without validation.
+        carry_state: With `epochs`, recur across a batch's windows and on into the next batch.
         update_every: `partial_fit` and `observe` take a gradient step after this many symbols.
         memory: Such a step replays windows from this many of the latest symbols.
         device: "auto", "cpu", "gpu" or a torch device's name.
@@ -62,7 +71,11 @@ class Network(StreamingModel):
         validation: float = 0.15,
         patience: int = 3,
         max_steps: int = 10_000,
+        refit: bool = True,
+        anneal: bool = False,
+        budget: float | None = None,
         epochs: int | None = None,
+        carry_state: bool = False,
         update_every: int = 4,
         memory: int = 1000,
         device: str = "auto",
@@ -74,6 +87,8 @@ class Network(StreamingModel):
         self.learning_rate, self.weight_decay, self.clip = learning_rate, weight_decay, clip
         self.window, self.batch_size, self.validation = window, batch_size, validation
         self.patience, self.max_steps, self.epochs = patience, max_steps, epochs
+        self.refit, self.anneal, self.budget, self.carry_state = refit, anneal, budget, carry_state
+        self.chosen: dict[str, Any] = {}
         self.update_every = check_int("update_every", update_every, 1)
         self.memory = check_int("memory", memory, 1)
         self.device, self.seed = str(device), seed
@@ -97,37 +112,61 @@ class Network(StreamingModel):
     def n_parameters(self) -> int:
         return sum(parameter.numel() for parameter in self.module.parameters())
 
+    @locked
     def build(self, alphabet: Any) -> Self:
         """Set up an untrained network for these symbols, and return the model."""
         symbols = Alphabet(in_order(alphabet))
         if not len(symbols):
             raise InputError("the alphabet is empty")
-        self._start(symbols)
+        self._start(symbols, self.chosen)
         return self
 
     def _recipe(self) -> Recipe:
-        return Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
+        return Recipe.of(vars(self) | self.chosen)
+
+    def _tunable(self) -> dict[str, Any]:
+        names = ("units", "dropout", "learning_rate", "weight_decay", "window")
+        return {name: getattr(self, name) for name in names}
+
+    def _network(self) -> nn.Module | None:
+        return None if self._alphabet is None else self._module
+
+    def _verify(self) -> None:
+        """Our own networks cannot look ahead."""
 
     def _begin(self) -> None:
-        self._start(self._fitted())
+        self._start(self._fitted(), self.chosen)
 
-    def _start(self, alphabet: Alphabet) -> None:
+    def _start(self, alphabet: Alphabet, chosen: Mapping[str, Any]) -> None:
         if len(alphabet) > MAX_NETWORK_ALPHABET:
             raise InputError(
                 f"{len(alphabet):,} different symbols are more than a network's limit of "
                 f"{MAX_NETWORK_ALPHABET:,}"
             )
         seed = int(np.random.default_rng(self._recipe().seed).integers(2**63))
+        tuned = copy.copy(self)
+        vars(tuned).update(chosen)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            self._module = self._new_module(len(alphabet)).to(resolve_device(self.device)).eval()
-        self._alphabet, self._seen_while_open = alphabet, None
+            self._module = tuned._new_module(len(alphabet)).to(resolve_device(self.device)).eval()
+        self._alphabet, self._seen_while_open, self.chosen = alphabet, None, dict(chosen)
         self._replay = Replay(self._module, self._recipe(), self.update_every, self.memory, seed)
 
-    def _prepare(self, data: Any, alphabet: Any) -> np.ndarray:
+    def _prepare(self, data: Any, alphabet: Any, chosen: Mapping[str, Any]) -> np.ndarray:
         corpus = Corpus.of(data, alphabet)
-        self._start(corpus.alphabet)
+        self._start(corpus.alphabet, chosen)
         return corpus.text
+
+    def _codes(self, data: Any, alphabet: Any) -> np.ndarray:
+        corpus = Corpus.of(data, alphabet)
+        renumbered = self._fitted().lookup(list(corpus.alphabet.symbols))
+        if renumbered.min() == END:
+            raise InputError(
+                f"a fitted {type(self).__name__} cannot add the symbol "
+                f"{corpus.alphabet.symbols[renumbered.argmin()]!r}: declare it with alphabet= in "
+                "the first fit, or start from a new model"
+            )
+        return np.where(corpus.text == END, END, renumbered[corpus.text])
 
     def _fit(self, corpus: Corpus) -> None:
         train(self, SequenceDataModule(corpus), device=self.device)
@@ -136,21 +175,45 @@ class Network(StreamingModel):
         self._replay.learn(codes, surprisal)
 
     def _log_rows(self, codes: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        """Log probabilities, a block of steps at a time, with the state carried over."""
-        block, state = max(min(256, _LOGITS // len(self._fitted())), 1), None
+        """Log probabilities of (batch, time) codes, a block of steps at a time."""
+        block, state = max(min(_BLOCK, _LOGITS // len(self._fitted())), 1), None
         with evaluating(self._module) as device:
-            inputs = torch.from_numpy(np.append(END, codes[:-1])).to(device)[None]
-            for start in range(0, len(codes), block):
+            inputs = torch.from_numpy(np.insert(codes[:, :-1], 0, END, axis=1)).to(device).long()
+            for start in range(0, codes.shape[1], block):
                 steps = slice(start, start + block)
                 logits, state = self._module.step(inputs[:, steps], state)  # type: ignore[operator]
-                yield steps, log_probabilities(logits[0])
+                yield steps, log_probabilities(logits)
 
     def _predict_proba(self, codes: np.ndarray) -> np.ndarray:
-        return np.concatenate([np.exp(rows) for _, rows in self._log_rows(codes)])
+        return np.concatenate([np.exp(rows[0]) for _, rows in self._log_rows(codes[None])])
 
     def _surprisal(self, codes: np.ndarray) -> np.ndarray:
-        nats = [rows[np.arange(len(rows)), codes[steps]] for steps, rows in self._log_rows(codes)]
-        return np.concatenate(nats) / -np.log(2)
+        return self._score_batch([codes])[0]
+
+    def _surprisals(self, sequences: list[np.ndarray]) -> list[np.ndarray]:
+        """In batches of sequences that are at least half as long as the longest among them."""
+        waiting = sorted(range(len(sequences)), key=lambda i: len(sequences[i]))
+        room, bits = min(_SCORED, _LOGITS // len(self._fitted())), list(sequences)
+        while waiting:
+            batch = [waiting.pop()]
+            longest = len(sequences[batch[0]])
+            rows = room // min(longest, _BLOCK)
+            while waiting and len(batch) < rows and 2 * len(sequences[waiting[-1]]) >= longest:
+                batch.append(waiting.pop())
+            for i, scored in zip(
+                batch, self._score_batch([sequences[i] for i in batch]), strict=True
+            ):
+                bits[i] = scored
+        return bits
+
+    def _score_batch(self, sequences: list[np.ndarray]) -> list[np.ndarray]:
+        codes = np.zeros((len(sequences), max(map(len, sequences))), dtype=np.int32)
+        for row, sequence in zip(codes, sequences, strict=True):
+            row[: len(sequence)] = sequence
+        bits = np.empty(codes.shape)
+        for steps, rows in self._log_rows(codes):
+            bits[:, steps] = np.take_along_axis(rows, codes[:, steps, None], 2)[..., 0] / -np.log(2)
+        return [row[: len(sequence)] for row, sequence in zip(bits, sequences, strict=True)]
 
     def _sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
         chains = max(min(n // _CHAIN, 1000, _LOGITS // len(self._fitted())), 1)
@@ -165,16 +228,21 @@ class Network(StreamingModel):
         return torch.cat(drawn[1:], dim=1).flatten()[:n].cpu().numpy()
 
     def _state(self) -> dict[str, Any]:
-        return {"weights": pack_tensors(self._module.state_dict()), "replay": self._replay.state()}
+        return {
+            "weights": pack_tensors(self.module.state_dict()),
+            "replay": self._replay.state(),
+            "chosen": self.chosen,
+        }
 
     def _settings(self) -> dict[str, Any]:
         """The device is left out, so that the file opens on any machine."""
         return {name: value for name, value in super()._settings().items() if name != "device"}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._begin()
-        try:
-            self._module.load_state_dict(unpack_tensors(state["weights"]))
-        except RuntimeError as error:
-            raise ValueError("the weights do not fit the settings") from error
-        self._replay.restore(state["replay"])
+        chosen = state.get("chosen", {})
+        if not set(chosen) <= {*self._tunable(), "batch_size"}:
+            raise ValueError("it names settings that tuning does not choose")
+        type(self)(**self.get_params() | chosen)  # checks their values
+        self._start(self._fitted(), chosen)
+        load_weights(self.module, state["weights"])
+        self._replay.restore(state["replay"], len(self._fitted()))

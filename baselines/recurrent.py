@@ -19,6 +19,12 @@ class RecurrentModule(nn.Module):
         self.dropout = nn.Dropout(dropout)
         self.readout = nn.Linear(units, symbols)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copy's weights lie scattered, and cuDNN wants them in one block."""
+        super().__setstate__(state)
+        for layer in self.layers:
+            layer.flatten_parameters()  # type: ignore[operator]
+
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         return self.step(inputs)[0]
 
@@ -27,10 +33,13 @@ class RecurrentModule(nn.Module):
     ) -> tuple[torch.Tensor, list[Any]]:
         """The logits, and the state that continues these sequences in the next call."""
         hidden, after = self.embedding(inputs + 1), []
+        single = len(self.layers) == 1  # with no "between layers", dropout comes before and after
         for i, layer in enumerate(self.layers):
-            hidden, last = layer(self.dropout(hidden) if i else hidden, state and state[i])
+            hidden, last = layer(
+                self.dropout(hidden) if i or single else hidden, state and state[i]
+            )
             after.append(last)
-        return self.readout(hidden), after
+        return self.readout(self.dropout(hidden) if single else hidden), after
 
 
 class LSTM(Network):

@@ -8,8 +8,8 @@ from torch import nn
 
 from baselines.tensors import evaluating, log_probabilities, pack_tensors, unpack_tensors
 from hcm.core.alphabet import END
-from hcm.training.recipe import Recipe, window_loss
-from hcm.training.run import seed_torch
+from hcm.training.devices import repeatable, seed_torch
+from hcm.training.recipe import Recipe, window_nats
 from hcm.training.windows import Text
 
 
@@ -52,21 +52,33 @@ class Replay:
     def _step(self) -> None:
         recipe, module = self._recipe, self._module
         rng = np.random.default_rng([self._seed, self._seen])
-        text = Text.of(np.append(self._history, END))
-        starts = text.random_starts(recipe.batch_size, recipe.window, rng)
-        starts[0] = max(text.size - recipe.window, 0)
+        windows, targets = self._windows(rng)
         device, training = next(module.parameters()).device, module.training
         self._optimizer = self._optimizer or recipe.optimizer(module)
-        with torch.random.fork_rng([device] if device.type == "cuda" else []), torch.enable_grad():
+        gpus = [device] if device.type == "cuda" else []
+        with torch.random.fork_rng(gpus), repeatable(device), torch.enable_grad():
             seed_torch(int(rng.integers(2**63)), device)
             self._optimizer.zero_grad()
-            window_loss(module.train(), text.windows(starts, recipe.window).to(device)).backward()
+            (window_nats(module.train(), windows.to(device)) / targets).backward()
             recipe.clip_gradients(module)
             self._optimizer.step()
         module.train(training)
 
+    def _windows(self, rng: np.random.Generator) -> tuple[torch.Tensor, float]:
+        """A batch, and the number of targets that such a batch has on average."""
+        width, others = self._recipe.window, self._recipe.batch_size - 1
+        # Once the stream's start is forgotten, the oldest symbol is context and no target.
+        codes = self._history if self._seen > self._kept else np.append(END, self._history)
+        size = len(codes) - 1
+        memory = Text(codes, np.array([0]), np.array([size]))
+        newest = Text(codes, np.array([max(size - width, 0)]), np.array([min(size, width)]))
+        windows = newest + memory.shuffled(width, max(others, 1), rng)[:others]
+        return windows.batch(), newest.size + others * memory.mean_window(width)
+
     def state(self) -> dict[str, Any]:
-        moments = self._optimizer.state_dict()["state"].values() if self._optimizer else []
+        moments = []
+        if self._optimizer:  # a frozen weight has none
+            moments = [self._optimizer.state.get(each, {}) for each in self._module.parameters()]
         return {
             "history": self._history,
             "seen": self._seen,
@@ -74,10 +86,24 @@ class Replay:
             "moments": [pack_tensors(each) for each in moments],
         }
 
-    def restore(self, state: dict[str, Any]) -> None:
+    def restore(self, state: dict[str, Any], symbols: int) -> None:
         self._history = np.array(state["history"], dtype=np.int64)
         self._seen, self._seed = int(state["seen"]), int(state["seed"])
+        known = self._history.ndim == 1 and ((self._history >= 0) & (self._history < symbols)).all()
+        if not known or self._seed < 0 or len(self._history) != min(self._seen, self._kept):
+            raise ValueError("the memory of the stream is impossible")
         if state["moments"]:
             self._optimizer = self._recipe.optimizer(self._module)
-            moments = dict(enumerate(map(unpack_tensors, state["moments"])))
+            moments = {i: unpack_tensors(each) for i, each in enumerate(state["moments"]) if each}
+            _check_moments(moments, list(self._module.parameters()))
             self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": moments})
+
+
+def _check_moments(moments: dict[int, dict[str, torch.Tensor]], weights: list[Any]) -> None:
+    """The fused optimiser checks no shapes."""
+    for i, moment in moments.items():
+        step, mean, square = moment["step"], moment["exp_avg"], moment["exp_avg_sq"]
+        fits = mean.shape == square.shape == weights[i].shape and step.numel() == 1
+        finite = all(each.isfinite().all() for each in (step, mean, square))
+        if not (fits and finite and step >= 0 and (square >= 0).all()):
+            raise ValueError("the optimiser's state is impossible")

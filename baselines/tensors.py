@@ -28,8 +28,22 @@ def log_probabilities(logits: torch.Tensor) -> np.ndarray:
 
 
 def pack_tensors(tensors: Mapping[str, torch.Tensor]) -> dict[str, Any]:
-    return {name: pack_array(tensor.detach().cpu().numpy()) for name, tensor in tensors.items()}
+    return {name: pack_array(_as_array(tensor)) for name, tensor in tensors.items()}
+
+
+def _as_array(tensor: torch.Tensor) -> np.ndarray:
+    tensor = tensor.detach().cpu()
+    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy()  # NumPy lacks it
 
 
 def unpack_tensors(packed: Mapping[str, Any]) -> dict[str, torch.Tensor]:
     return {name: torch.from_numpy(unpack_array(array)) for name, array in packed.items()}
+
+
+def load_weights(module: nn.Module, packed: Mapping[str, Any]) -> None:
+    try:
+        module.load_state_dict(unpack_tensors(packed))
+    except RuntimeError as error:
+        raise ValueError("the weights do not fit the network") from error
+    if not all(weight.isfinite().all() for weight in module.parameters()):
+        raise ValueError("a weight is not finite")

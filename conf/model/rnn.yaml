@@ -10,6 +10,10 @@ batch_size: 16
 validation: 0.15
 patience: 3
 max_steps: 10000
+refit: true
+anneal: false
+budget: null
 epochs: null
+carry_state: false
 update_every: 4
 memory: 1000

@@ -9,3 +9,4 @@ batch_size: 8
 validation: 0.15
 patience: 20
 max_steps: 10000
+refit: false

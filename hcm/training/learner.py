@@ -22,3 +22,9 @@ class LearnerModule(ModelModule):
         # Lightning's stand-in optimiser does nothing but advance `global_step`.
         self.optimizers().step()  # type: ignore[union-attr]
         self.trainer.should_stop = True
+
+    def validation_step(self, batch: WholeData, batch_index: int) -> None:
+        self.log("validation_bits", -self.model.score(batch.data), batch_size=1)
+
+    def test_step(self, batch: WholeData, batch_index: int) -> None:
+        self.log("test_bits", -self.model.score(batch.data), batch_size=1)

@@ -1,132 +1,231 @@
 """The one training loop of networks."""
 
 import copy
-import dataclasses
 import math
+import warnings
+from collections.abc import Mapping
+from functools import partial
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import torch
+from lightning.fabric.utilities import move_data_to_device
 from torch import nn
 
 from hcm.core.alphabet import END
 from hcm.core.errors import InputError
 from hcm.training.checkpoint import ModelModule
-from hcm.training.data import SequenceDataModule
-from hcm.training.recipe import Recipe, window_loss
-from hcm.training.windows import Text
+from hcm.training.data import SequenceDataModule, WholeData
+from hcm.training.progress import Progress
+from hcm.training.recipe import Recipe, annealed, count_targets, summed_nats, window_nats
+from hcm.training.windows import RandomWindows, Text
 
-_LEAST_STEPS = 40
-_SMALL_DATA = 3000  # steps: with more, the data take over the work of weight decay
-_PROGRESS = 1e-3  # nats: a smaller gain in validation loss does not renew patience
+_LEAST_STEPS = 40  # at first a deep network can idle at the unigram's loss, so it gets this long
+_LEAST_GAIN = 1e-3  # nats: a smaller gain in validation loss does not renew patience
+_OVERFITTED = 5e-3  # nats: annealing gains late, so only a rise of this much uses up its patience
+_LONGEST_AVERAGE = 100  # steps
 
 
 @runtime_checkable
 class Trainable(Protocol):
-    """A model that `NetworkModule` can train. It also has a `module`, once it is prepared."""
+    """A model that `NetworkModule` can train. Its codes have END after each sequence."""
 
-    def _recipe(self) -> Recipe: ...
+    chosen: dict[str, Any]  # by tuning
 
-    def _prepare(self, data: Any, alphabet: Any) -> np.ndarray:
-        """Build a fresh `module` for the data. Return its codes, with END after each sequence."""
+    def _recipe(self) -> Recipe:
+        """Its settings for training, with those that tuning chose."""
+
+    def _tunable(self) -> dict[str, Any]:
+        """The settings that tuning may change, as the user gave them."""
+
+    def _prepare(self, data: Any, alphabet: Any, chosen: Mapping[str, Any]) -> np.ndarray:
+        """Build a fresh network for the data, with `chosen` settings. Return the data's codes."""
+
+    def _codes(self, data: Any, alphabet: Any) -> np.ndarray:
+        """The codes of more data for the network that it has."""
+
+    def _network(self) -> nn.Module | None:
+        """From codes to logits. None until the model is fitted or built."""
+
+    def _verify(self) -> None:
+        """Raise an InputError if the trained network must not be used."""
 
 
 class NetworkModule(ModelModule):
     """Trains a network by its recipe, and leaves it with the weights that validated best.
 
-    What is validated is a running average of the weights over about half an epoch. It has the
-    calm of a low learning rate, without the extra steps.
+    What is validated, and what a checkpoint's model has, is a running average of the weights over
+    about half an epoch. `train_bits`, `validation_bits` and `test_bits` are logged.
 
-    With a `SequenceDataModule` the network is built anew for the data. Any other loader must yield
-    (batch, time) tensors of indices into `model.alphabet`, for a model that already has a `module`.
+    A model that is fitted or built is trained further. Any other is first built for the data of a
+    `SequenceDataModule`. Other loaders yield (batch, time) tensors of indices into `model.alphabet`.
     """
 
     def __init__(self, model: Any = None) -> None:
         super().__init__(model)
-        self._best_loss, self._waited = math.inf, 0
-        self._averaged: list[nn.Module] = []  # in a list, to keep it out of checkpoints
-        self._best_weights: dict[str, torch.Tensor] | None = None
-        self._validated = [0.0, 0.0]  # nats and targets
+        self.progress = Progress([])  # of the latest fit
+        self._fitting = False  # unlike the Trainer's flag, false while lr_find takes its steps
+        self._resumed: dict[str, Any] | None = None
+        self._nats, self._targets = 0.0, 0
+
+    @property
+    def learning_rate(self) -> float:
+        """The model's. Lightning's `lr_find` sets it."""
+        return self.model._recipe().learning_rate
+
+    @learning_rate.setter
+    def learning_rate(self, rate: float) -> None:
+        self.model.learning_rate = rate
+        self.model.chosen.pop("learning_rate", None)
 
     def setup(self, stage: str) -> None:
-        data = self.trainer.datamodule  # type: ignore[attr-defined]
-        self._recipe: Recipe = self.model._recipe()
-        if stage == "fit" and isinstance(data, SequenceDataModule):
-            codes = self.model._prepare(data.data, data.alphabet)
-            data.serve_windows(Text.of(codes), self._recipe)
-            decay = self._recipe.weight_decay * min(1, math.sqrt(_SMALL_DATA / len(codes)))
-            self._recipe = dataclasses.replace(self._recipe, weight_decay=decay)
-        try:
-            self.network: nn.Module = self.model.module
-        except InputError as error:
-            raise InputError("with your own loader, call model.build(alphabet) first") from error
+        data, model = self.trainer.datamodule, self.model  # type: ignore[attr-defined]
+        ours, fresh = isinstance(data, SequenceDataModule), model._network() is None
+        if fresh and stage != "fit":
+            raise InputError(f"this {type(model).__name__} is not fitted: call fit first")
+        if fresh and not ours:
+            raise InputError("with your own loader, call model.build(alphabet) first")
+        self.recipe: Recipe = model._recipe()
+        if fresh and self.recipe.budget is not None:
+            warnings.warn("your Trainer makes one run: only fit spends the budget", stacklevel=2)
+        if ours and stage != "test":
+            read = partial(model._prepare, chosen={}) if fresh else model._codes
+            text = Text.of(read(data.data, data.alphabet))
+            self.recipe = self.recipe.for_size(text.size)
+            data.serve_windows(text, self.recipe)
+        self.network: nn.Module = model._network()
+        self._resumed, self._fitting = None, False
+
+    def teardown(self, stage: str) -> None:
+        """Undo what Lightning did to the network: it moved it to the CPU, and may have cast it."""
+        dtype = torch.float32 if self.trainer.precision != "32-true" else None
+        self.network.to(self.trainer.strategy.root_device, dtype).eval()
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if self._fitting:
+            with self.progress.swapped(self.network):
+                checkpoint["state_dict"] = copy.deepcopy(self.state_dict())
+                checkpoint["progress"] = copy.deepcopy(vars(self.progress))
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         if self.model is None:
             super().set_extra_state(checkpoint["state_dict"]["_extra_state"])
-        self.network = self.model.module
+        self.network, self._resumed = self.model._network(), checkpoint.get("progress")
 
     def set_extra_state(self, state: dict[str, Any] | None) -> None:
         """The weights arrive through `network`, and the rest in `on_load_checkpoint`."""
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return self.model.module(inputs)
+        return self.model._network()(inputs)
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        return self._recipe.optimizer(self.network)
+    def configure_optimizers(self) -> Any:
+        # A fused optimiser unscales mixed precision's gradients only after they were clipped.
+        optimizer = self.recipe.optimizer(self.network, fused=self.trainer.precision == "32-true")
+        if not self.recipe.anneal:
+            return optimizer
+        steps = max(min(self.recipe.max_steps, self.trainer.estimated_stepping_batches), 1)
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: annealed(step, steps))
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def on_fit_start(self) -> None:
+        self._fitting = True
+        if self._resumed is None:
+            self.progress = Progress.of(self.network)
+        else:
+            self.progress = Progress(**move_data_to_device(self._resumed, self.device))
+            self.progress.swap(self.network)
+        self._last_seen = self.global_step
 
     def on_train_start(self) -> None:
-        self._best_loss, self._waited, self._best_weights = math.inf, 0, None
-        if self._recipe.epochs is None:
-            self._averaged = [copy.deepcopy(self.network).eval()]
         self.network.train()
 
     def training_step(self, batch: torch.Tensor, batch_index: int) -> torch.Tensor:
-        if self._recipe.epochs is None and self.global_step + 1 >= self._recipe.max_steps:
-            self.trainer.should_stop = True
-        return window_loss(self.network, batch)
+        carry = self.recipe.carry_state and self._fitting
+        nats = self._carried_nats(batch) if carry else window_nats(self.network, batch)
+        targets = max(count_targets(batch), 1)
+        self.log("train_bits", nats.detach() / targets / math.log(2), prog_bar=True)
+        # Dividing by this batch's own count would give more weight to the symbols of short windows.
+        loader = self.trainer.train_dataloader
+        if isinstance(loader, RandomWindows):
+            return nats / (loader.mean_targets * batch[0, 0].numel())
+        return nats / targets
+
+    def _carried_nats(self, batch: torch.Tensor) -> torch.Tensor:
+        """Recur down the columns of a batch, and on into the next, as without `batch_first`."""
+        columns = nn.functional.pad(
+            batch, (0, self.recipe.window + 1 - batch.shape[1]), value=END
+        ).T
+        logits, state = self.network.step(columns[:-1], self.progress.carried)  # type: ignore[operator]
+        self.progress.carried = _detached(state)
+        return summed_nats(logits, columns[1:])
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
-        self._recipe.clip_gradients(self.network)
+        if self.trainer.gradient_clip_val is None:
+            self.recipe.clip_gradients(self.network)
 
-    @torch.no_grad()
     def on_train_batch_end(self, *_: Any) -> None:
-        if not self._averaged:
-            return
-        share = 1 / min(max(self.trainer.num_training_batches / 2, 1), self.global_step or 1, 100)
-        for mean, now in zip(
-            self._averaged[0].parameters(), self.network.parameters(), strict=True
-        ):
-            mean.lerp_(now, share)
+        if self._fitting and self.global_step > self._last_seen:  # not while gradients accumulate
+            self._last_seen = self.global_step
+            self._after_step()
+
+    def _after_step(self) -> None:
+        span = min(max(self.trainer.num_training_batches / 2, 1), _LONGEST_AVERAGE)
+        self.progress.update(self.network, span if self.recipe.epochs is None else 1)
+        last = self.recipe.stop_at or self.recipe.max_steps
+        is_done = self.recipe.epochs is None and self.global_step >= last
+        if is_done or self.global_step == self.trainer.max_steps:
+            self.trainer.should_stop = True  # unlike the Trainer's own limit, this validates again
 
     def on_train_epoch_end(self) -> None:
-        if self.current_epoch + 1 == self._recipe.epochs:
+        if self._fitting and self.current_epoch + 1 == self.recipe.epochs:
             self.trainer.should_stop = True
 
-    def validation_step(self, batch: torch.Tensor, batch_index: int) -> None:
-        network = self._averaged[0] if self._averaged else self.network
-        self._validated[0] += float(window_loss(network, batch, "sum"))
-        self._validated[1] += int((batch[:, 1:] != END).sum())
+    def on_validation_epoch_start(self) -> None:
+        if self._fitting:
+            self.progress.swap(self.network)
+
+    def validation_step(self, batch: torch.Tensor | WholeData, batch_index: int) -> None:
+        self._score(batch)
 
     def on_validation_epoch_end(self) -> None:
-        loss, self._validated = self._validated[0] / self._validated[1], [0.0, 0.0]
-        self.log("validation_bits", loss / math.log(2))
-        if not self._averaged:  # a sanity check, `Trainer.validate`, or a set number of epochs
+        loss = self._log_bits("validation_bits")
+        if not self._fitting:
             return
-        self._waited = 0 if loss < self._best_loss - _PROGRESS else self._waited + 1
-        if loss < self._best_loss:
-            self._best_loss, self._best_weights = (
-                loss,
-                copy.deepcopy(self._averaged[0].state_dict()),
-            )
-        # At first a deep network can idle at the unigram's loss, so it gets time to leave that.
-        if self._waited >= self._recipe.patience and self.global_step >= _LEAST_STEPS:
+        if self.recipe.epochs is None and not self.trainer.sanity_checking:
+            gain = -_OVERFITTED if self.recipe.anneal else _LEAST_GAIN
+            self.progress.record(self.network, loss, gain)
+        self.progress.swap(self.network)
+        if self.progress.waited >= self.recipe.patience and self.global_step >= _LEAST_STEPS:
             self.trainer.should_stop = True
 
+    def test_step(self, batch: torch.Tensor | WholeData, batch_index: int) -> None:
+        self._score(batch)
+
+    def on_test_epoch_end(self) -> None:
+        self._log_bits("test_bits")
+
     def on_train_end(self) -> None:
-        self._averaged = []
-        if self._best_weights is not None:
-            self.network.load_state_dict(self._best_weights)
+        if self._fitting:
+            self.progress.finish(self.network)
+        self._fitting = False
 
     def on_fit_end(self) -> None:
-        self.network.to(self.trainer.strategy.root_device).eval()  # Lightning moved it to the CPU
+        self.on_train_end()  # which Lightning skips if no step was left to take
+        self.model._verify()
+
+    def _score(self, batch: torch.Tensor | WholeData) -> None:
+        if isinstance(batch, WholeData):
+            self._nats, self._targets = -self.model.score(batch.data) * math.log(2), 1
+        else:
+            self._nats += float(window_nats(self.network, batch))
+            self._targets += count_targets(batch)
+
+    def _log_bits(self, name: str) -> float:
+        """Log the mean loss of the batches scored since the last call, and return it in nats."""
+        loss, self._nats, self._targets = self._nats / self._targets, 0.0, 0
+        self.log(name, loss / math.log(2), prog_bar=True)
+        return loss
+
+
+def _detached(state: Any) -> Any:
+    return state.detach() if isinstance(state, torch.Tensor) else type(state)(map(_detached, state))

@@ -1,17 +1,24 @@
 """How a network is trained."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import torch
 from torch import nn
 
 from hcm.core.alphabet import END
-from hcm.core.errors import check_float, check_int, check_seed
+from hcm.core.errors import InputError, check_flag, check_float, check_int, check_seed
+
+_SMALL_DATA = 3000  # symbols: with more, the data take over the work of weight decay
+_WARM_UP = 0.02  # the share of an annealed run in which the rate rises
+_MANY_ROWS = 48  # fewer windows are quickest as one batch, however much of it is padding
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """The options are those of `baselines.LSTM`."""
+    """The options are those of `baselines.LSTM`, and two that `train` sets for one run."""
 
     learning_rate: float
     weight_decay: float
@@ -21,36 +28,87 @@ class Recipe:
     validation: float
     patience: int
     max_steps: int
-    epochs: int | None
     seed: int | None
+    epochs: int | None = None
+    carry_state: bool = False
+    anneal: bool = False
+    refit: bool = False
+    budget: float | None = None
+    stop_at: int | None = None  # a refit ends here, wherever its annealing has got to
+    validation_window: int | None = None  # trials with different windows share one for validation
 
     def __post_init__(self) -> None:
         check_float("learning_rate", self.learning_rate, 0, ends="()")
         check_float("weight_decay", self.weight_decay, 0)
         check_float("validation", self.validation, 0, 1, ends="[)")
-        if self.clip is not None:
-            check_float("clip", self.clip, 0, ends="()")
+        for name in ("clip", "budget"):
+            if getattr(self, name) is not None:
+                check_float(name, getattr(self, name), 0, ends="()")
         for name in ("window", "batch_size", "patience", "max_steps", "epochs"):
             if name != "epochs" or self.epochs is not None:
                 object.__setattr__(self, name, check_int(name, getattr(self, name), 1))
+        for name in ("carry_state", "anneal", "refit"):
+            check_flag(name, getattr(self, name))
         object.__setattr__(self, "seed", check_seed(self.seed))
+        if self.carry_state and self.epochs is None:
+            raise InputError("carry_state needs windows in order: set epochs too")
+        if self.epochs is not None and (self.anneal or self.budget is not None):
+            raise InputError("epochs is a fixed recipe: it goes with neither anneal nor budget")
+        if self.budget is not None and not self.validation:
+            raise InputError("a budget for tuning needs validation above 0")
 
-    def optimizer(self, network: nn.Module) -> torch.optim.Optimizer:
+    @classmethod
+    def of(cls, settings: dict[str, Any]) -> "Recipe":
+        """From those of a model's settings that concern training."""
+        return cls(**{f.name: settings[f.name] for f in fields(cls) if f.name in settings})
+
+    def for_size(self, symbols: int) -> "Recipe":
+        """With the weight decay that suits this much data."""
+        share = min(1, math.sqrt(_SMALL_DATA / symbols))
+        return replace(self, weight_decay=self.weight_decay * share)
+
+    def optimizer(self, network: nn.Module, *, fused: bool = True) -> torch.optim.Optimizer:
         return torch.optim.AdamW(
-            network.parameters(), self.learning_rate, weight_decay=self.weight_decay, fused=True
+            network.parameters(), self.learning_rate, weight_decay=self.weight_decay, fused=fused
         )
 
     def clip_gradients(self, network: nn.Module) -> None:
         if self.clip is not None:
-            nn.utils.clip_grad_norm_(network.parameters(), self.clip, foreach=True)
+            nn.utils.clip_grad_norm_(network.parameters(), self.clip)
 
 
-def window_loss(network: nn.Module, windows: torch.Tensor, reduction: str = "mean") -> torch.Tensor:
-    """Cross-entropy in nats of each step of the windows, given the steps before it."""
-    logits = network(windows[:, :-1])
-    loss = nn.functional.cross_entropy(
-        logits.flatten(0, -2), windows[:, 1:].flatten(), ignore_index=END, reduction=reduction
+def annealed(step: int, steps: float) -> float:
+    """The share of the learning rate at a step: a short rise, then a straight line down to 0."""
+    return min((step + 1) / (_WARM_UP * steps), max(1 - step / steps, 0))
+
+
+def count_targets(windows: torch.Tensor) -> int:
+    return int((windows[:, 1:] != END).sum())
+
+
+def summed_nats(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    nats = nn.functional.cross_entropy(
+        logits.flatten(0, -2), targets.flatten(), ignore_index=END, reduction="sum"
     )
-    if not torch.isfinite(loss):
+    if not torch.isfinite(nats):
         raise FloatingPointError("training diverged: the loss is not finite; lower learning_rate")
-    return loss
+    return nats
+
+
+def window_nats(network: nn.Module, windows: torch.Tensor) -> torch.Tensor:
+    """The cross-entropy of the windows' targets, each given the steps before it, summed."""
+    parts = [summed_nats(network(rows[:, :-1]), rows[:, 1:]) for rows in _by_length(windows)]
+    return torch.stack(parts).sum()
+
+
+def _by_length(windows: torch.Tensor) -> Iterator[torch.Tensor]:
+    """Part a large batch that is mostly padding into long and short rows, which is less work."""
+    if windows.ndim == 2 and len(windows) >= _MANY_ROWS:
+        lengths = ((windows != END) * torch.arange(windows.shape[1], device=windows.device)).amax(1)
+        half = windows.shape[1] // 2
+        short = lengths <= half
+        if half > 4 and 0.5 < short.float().mean() < 1:
+            yield windows[~short]
+            yield from _by_length(windows[short, : int(lengths[short].max()) + 1])
+            return
+    yield windows

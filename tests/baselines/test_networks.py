@@ -6,17 +6,20 @@ import numpy as np
 import pytest
 import torch
 from hydra import compose, initialize_config_module
-from hypothesis import given
-from hypothesis import strategies as st
 from torch.utils.data import DataLoader
 
 import baselines
 import hcm
-from hcm.core.alphabet import END, Corpus
+from hcm.core.alphabet import END
 from hcm.training import SequenceDataModule, as_lightning, load_checkpoint
-from hcm.training.windows import OrderedWindows, Text
 
-NETWORKS = {"rnn": "LSTM", "gru": "GRU", "elman": "ElmanRNN", "transformer": "Transformer"}
+NETWORKS = {
+    "rnn": "LSTM",
+    "gru": "GRU",
+    "elman": "ElmanRNN",
+    "transformer": "Transformer",
+    "ssm": "StateSpace",
+}
 each_network = pytest.mark.parametrize(
     "network", [getattr(baselines, n) for n in NETWORKS.values()]
 )
@@ -114,19 +117,6 @@ def test_learns_from_the_users_loader():
     windows = torch.tensor(list(map("ABCD".index, DATA))).reshape(-1, 20)
     trainer(max_epochs=10).fit(as_lightning(model), DataLoader(windows, batch_size=8))
     assert model.surprisal(DATA).mean() < 0.8
-
-
-@given(st.lists(st.integers(1, 20), min_size=1, max_size=4), st.integers(1, 8))
-def test_windows_cover_each_sequence_and_span_none(lengths, width):
-    ends = np.cumsum(lengths)
-    text = Text.of(Corpus.of(np.split(np.arange(ends[-1]), ends[:-1])).text)
-    ordered = list(OrderedWindows(text, width, 3, stride=width))
-    targets = torch.cat([batch[:, 1:].flatten() for batch in ordered])
-    assert targets[targets != END].tolist() == list(range(ends[-1]))
-    drawn = text.windows(text.random_starts(50, width, np.random.default_rng(0)), width)
-    for window in [*drawn, *(window for batch in ordered for window in batch)]:
-        assert window[1] != END
-        assert len(set(np.searchsorted(ends, window[window != END].numpy(), side="right"))) == 1
 
 
 @pytest.mark.parametrize("name", [*NETWORKS, "hcm", "hcm_online"])

@@ -1,0 +1,160 @@
+"""The runs that make up a network's fit: one, or the trials of tuning, and then a refit."""
+
+import copy
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
+
+from hcm.core.errors import InputError
+from hcm.core.storage import StrPath, digest
+from hcm.training.data import SequenceDataModule, held_out, loaders
+from hcm.training.devices import seed_torch
+from hcm.training.network import NetworkModule
+from hcm.training.recipe import Recipe
+from hcm.training.resume import Record, ResumeFile
+from hcm.training.trainer import Stopwatch, TrainerSetup, is_at_limit, without_monitors
+from hcm.training.tuning import Outcome, Settings, tune
+from hcm.training.windows import Text
+
+LEAST_HELD = 0.03  # a smaller share of the data is not worth a refit
+
+
+class Finished(NamedTuple):
+    chosen: Settings
+    recipe: Recipe
+    outcome: Outcome
+
+
+class Runs:
+    """Fits a network from scratch.
+
+    The search depends on nothing but its trials' outcomes. So a fit that resumes starts it again,
+    and is handed the saved outcomes until it comes to the run that was interrupted.
+    """
+
+    def __init__(
+        self, model: Any, data: SequenceDataModule, setup: TrainerSetup, resume: StrPath | None
+    ) -> None:
+        self._model, self._data, self._setup = model, data, setup
+        self._text = Text.of(model._prepare(data.data, data.alphabet, {}))
+        self._finished: list[Finished] = []
+        self._callback_states = [copy.deepcopy(each.state_dict()) for each in setup.callbacks]
+        self.file = None if resume is None else ResumeFile(resume)
+        identity = self._identity() if self.file else ""
+        saved = self.file.read(identity) if self.file else None
+        self.record = saved or Record(identity)
+        self._interrupted = self.file.path if self.file and saved else None
+        self.watch = Stopwatch(self.record.seconds)
+
+    def fit(self) -> float | None:
+        """Returns the best validation bits. `trainer` is then the last run's, and has the model."""
+        recipe = self._model._recipe()
+        if self._setup.options.get("max_steps", -1) > 0:
+            recipe = replace(recipe, max_steps=self._setup.options["max_steps"])
+        if recipe.budget is None:
+            self._run({}, recipe)
+        else:
+            tune(self._model._tunable(), recipe, self._text, self._run)
+        chosen, recipe, outcome = self._best()
+        size, held = self._text.size, held_out(self._text.size, recipe)
+        is_worth_it = held >= LEAST_HELD * size and outcome.best_step and not outcome.cut_short
+        if recipe.refit and is_worth_it:
+            longer = size / (size - held)  # as many passes over all data as were best for the part
+            steps, stop = round(recipe.max_steps * longer), round(outcome.best_step * longer)
+            whole = replace(recipe, validation=0, budget=None, max_steps=steps, stop_at=stop)
+            self._run(chosen, whole)
+        elif len(self._finished) > 1:
+            self._model._prepare(self._data.data, self._data.alphabet, chosen)
+            self._model._network().load_state_dict(self.record.best_weights)
+            self.trainer.lightning_module.network = self._model._network()
+        return outcome.bits
+
+    def _best(self) -> Finished:
+        return min(self._finished, key=lambda run: run.outcome.loss)
+
+    def _run(self, chosen: Settings, recipe: Recipe) -> Outcome:
+        saved, number = self.record.outcomes, len(self._finished)
+        outcome = Outcome(**saved[number]) if number < len(saved) else self._train(chosen, recipe)
+        self._finished.append(Finished(chosen, recipe, outcome))
+        if number == len(saved):
+            saved.append(asdict(outcome))
+            if self._best().outcome is outcome:
+                self.record.best_weights = self._model._network().state_dict()
+        return outcome
+
+    def _train(self, chosen: Settings, recipe: Recipe) -> Outcome:
+        if self._finished or chosen:
+            self._model._prepare(self._data.data, self._data.alphabet, chosen)
+        steps_before = sum(run.outcome.steps for run in self._finished)
+        module = _Run(self._model, recipe.for_size(self._text.size), steps_before, self)
+        training, validation = loaders(self._text, recipe)
+        self.trainer = trainer = self._setup.new([self.watch, *self._callbacks(bool(validation))])
+        interrupted, self._interrupted = self._interrupted, None
+        try:
+            trainer.fit(module, training, validation, ckpt_path=interrupted, weights_only=True)
+        except (MisconfigurationException, ValueError) as error:
+            if module.started or isinstance(error, InputError):
+                raise
+            raise self._setup.refusal(error) from error
+        progress = module.progress
+        return Outcome(
+            bits=progress.best_loss / math.log(2) if progress.best_step else None,
+            best_step=progress.best_step,
+            steps=progress.steps,
+            cut_short=is_at_limit(trainer),
+        )
+
+    def _callbacks(self, validates: bool) -> Sequence[Any]:
+        """The user's, as they were before the first run."""
+        callbacks = self._setup.callbacks
+        for callback, state in zip(callbacks, self._callback_states, strict=True):
+            callback.load_state_dict(copy.deepcopy(state))
+        return callbacks if validates else without_monitors(callbacks)
+
+    def _identity(self) -> str:
+        data = hashlib.sha256(np.ascontiguousarray(self._text.codes)).hexdigest()
+        return digest(
+            [repr(self._model), repr(self._setup.options), repr(self._model.alphabet), data]
+        )
+
+
+class _Run(NetworkModule):
+    """One run, whose recipe and loaders are given."""
+
+    def __init__(self, model: Any, recipe: Recipe, steps_before: int, runs: Runs) -> None:
+        super().__init__(model)
+        self.recipe, self.network, self.started = recipe, model._network(), False
+        self._offset, self._runs = steps_before, runs
+        self._seed = int(np.random.default_rng(recipe.seed).integers(2**62))
+
+    def setup(self, stage: str) -> None:
+        """Nothing is left to set up."""
+
+    def on_train_batch_start(self, batch: torch.Tensor, batch_index: int) -> None:
+        """Dropout is seeded by the step, so that a resumed run draws the same."""
+        self.started = True
+        seed_torch(self._seed + self.current_epoch * 2**32 + batch_index, self.device)
+
+    def _after_step(self) -> None:
+        super()._after_step()
+        file, trainer = self._runs.file, self.trainer
+        # Saved inside an epoch, no validation or decision to stop is pending.
+        if file and file.is_due() and not (trainer.is_last_batch or trainer.should_stop):
+            file.save(trainer)
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_save_checkpoint(checkpoint)
+        if self._fitting:
+            checkpoint["record"] = vars(self._runs.record) | {"seconds": self._runs.watch.lap()}
+
+    def log(self, name: str, value: Any, *args: Any, **options: Any) -> None:
+        """Count steps on from the earlier runs, so that a logger's curves do not fold back."""
+        super().log(name, value, *args, **options)
+        if self._offset and self.trainer.loggers:
+            super().log("step", float(self._offset + self.global_step))
