@@ -1,6 +1,5 @@
 """What the networks share: options, scoring, batched sampling and storage."""
 
-import copy
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
@@ -144,8 +143,7 @@ class Network(StreamingModel):
                 f"{MAX_NETWORK_ALPHABET:,}"
             )
         seed = int(np.random.default_rng(self._recipe().seed).integers(2**63))
-        tuned = copy.copy(self)
-        vars(tuned).update(chosen)
+        tuned = type(self)(**self.get_params() | dict(chosen)) if chosen else self
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             self._module = tuned._new_module(len(alphabet)).to(resolve_device(self.device)).eval()
@@ -242,7 +240,6 @@ class Network(StreamingModel):
         chosen = state.get("chosen", {})
         if not set(chosen) <= {*self._tunable(), "batch_size"}:
             raise ValueError("it names settings that tuning does not choose")
-        type(self)(**self.get_params() | chosen)  # checks their values
         self._start(self._fitted(), chosen)
         load_weights(self.module, state["weights"])
         self._replay.restore(state["replay"], len(self._fitted()))

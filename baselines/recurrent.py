@@ -33,7 +33,7 @@ class RecurrentModule(nn.Module):
     ) -> tuple[torch.Tensor, list[Any]]:
         """The logits, and the state that continues these sequences in the next call."""
         hidden, after = self.embedding(inputs + 1), []
-        single = len(self.layers) == 1  # with no "between layers", dropout comes before and after
+        single = len(self.layers) == 1  # its dropout comes before and after it
         for i, layer in enumerate(self.layers):
             hidden, last = layer(
                 self.dropout(hidden) if i or single else hidden, state and state[i]

@@ -11,7 +11,7 @@ from baselines.network import Network
 def linear_scan(
     keep: torch.Tensor, added: torch.Tensor, start: torch.Tensor | None
 ) -> torch.Tensor:
-    """Every state of h[t] = keep[t] h[t-1] + added[t], for (batch, time, units), in log(time) rounds.
+    """Every h[t] = keep[t] h[t-1] + added[t], for (batch, time, units), in log(time) rounds.
 
     Two steps (k, a) and then (k', a') act as the one step (k' k, k' a + a'). Each round joins every
     stretch with the one before it, and so doubles its length.

@@ -58,7 +58,7 @@ class NetworkModule(ModelModule):
     about half an epoch. `train_bits`, `validation_bits` and `test_bits` are logged.
 
     A model that is fitted or built is trained further. Any other is first built for the data of a
-    `SequenceDataModule`. Other loaders yield (batch, time) tensors of indices into `model.alphabet`.
+    `SequenceDataModule`. Other loaders yield (batch, time) indices into `model.alphabet`.
     """
 
     def __init__(self, model: Any = None) -> None:
@@ -144,7 +144,7 @@ class NetworkModule(ModelModule):
         nats = self._carried_nats(batch) if carry else window_nats(self.network, batch)
         targets = max(count_targets(batch), 1)
         self.log("train_bits", nats.detach() / targets / math.log(2), prog_bar=True)
-        # Dividing by this batch's own count would give more weight to the symbols of short windows.
+        # Dividing by this batch's own count would favour the symbols of short windows.
         loader = self.trainer.train_dataloader
         if isinstance(loader, RandomWindows):
             return nats / (loader.mean_targets * batch[0, 0].numel())

@@ -1,7 +1,6 @@
 """Fitting any model inside a Trainer."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,6 +25,14 @@ class Fit(NamedTuple):
 def as_lightning(model: Any) -> ModelModule:
     """Wrap a model for a Trainer, which then fits the model itself, in place."""
     return NetworkModule(model) if isinstance(model, Trainable) else LearnerModule(model)
+
+
+def check_trainer(options: Mapping[str, Any]) -> None:
+    """Raise the InputError that `train` would for these arguments of the Trainer."""
+    if options := checked(options):
+        setup = TrainerSetup(torch.device("cpu"), options, [], logger=False)
+        with contained(setup.device):
+            setup.new([])
 
 
 def train(
@@ -62,11 +69,10 @@ def train(
     else:
         if device != "auto":
             resolve_device(device)  # a GPU that is missing is a mistake with any model
-        setup, watch = TrainerSetup(torch.device("cpu"), options, callbacks, logger), Stopwatch()
+        check_trainer(options)
+        setup, watch = TrainerSetup(torch.device("cpu"), {}, callbacks, logger), Stopwatch()
         with contained(setup.device):
-            if options:
-                setup.new([])
-            last = replace(setup, options={}).new([watch, *without_monitors(callbacks)])
+            last = setup.new([watch, *without_monitors(callbacks)])
             last.fit(LearnerModule(model), datamodule=data)
     if checkpoint is not None:
         with contained(setup.device), replacing(checkpoint) as scratch:

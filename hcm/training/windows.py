@@ -109,7 +109,7 @@ def _enumerate(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 class RandomWindows:
-    """Pass after pass over a text, each cut and shuffled anew. An iteration gives `batches` batches.
+    """Pass after pass over a text, each cut and shuffled anew, `batches` batches at a time.
 
     Lightning keeps its `state_dict` in checkpoints, so a resumed fit gets the same batches.
     """
