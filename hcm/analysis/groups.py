@@ -37,7 +37,8 @@ class GroupComparison:
     Attributes:
         p: Of the one test of whether the groups differ in any chunk.
         chunks: A row per chunk that was tested, the strongest first. `effect` is the difference of
-            mean rates that `contrast` names, from `low` to `high`. `q` is `p` corrected.
+            mean rates that `contrast` names, from `low` to `high`. `q` is `p` corrected, and
+            `explained` the share of the variance that lies between the groups.
         counts: As `count_table` gives them, for all chunks and whole recordings.
         unit: Of rates and effects, such as "per minute".
         notes: What was left out of the tests, and why.
@@ -116,7 +117,7 @@ def compare_groups(
     table.insert(0, "chunk", tested)
     return GroupComparison(
         p,
-        table.sort_values(["q", "p"], kind="stable", ignore_index=True),
+        table.sort_values(["q", "explained"], ascending=[True, False], ignore_index=True),
         long_counts(cohort.rows, chunks, cohort.counts(chunks), timeline.time_unit),
         PER[timeline.time_unit][1],
         paired,
@@ -128,8 +129,12 @@ def compare_groups(
 def effects(
     values: np.ndarray, design: Design, names: list[Any], seed: int
 ) -> tuple[float, pd.DataFrame]:
-    """The p of the test over all columns of `values`, and a row for each of them."""
-    tests, contrasts = permutation_tests(values, design, seed), widest_contrasts(values, design)
+    """The p of the test over all columns of `values`, and a row for each of them.
+
+    The tests take square roots, which give counts about the same variance whatever their mean.
+    """
+    tests = permutation_tests(np.sqrt(values), design, seed)
+    contrasts = widest_contrasts(values, design)
     pairs = zip(contrasts.later, contrasts.earlier, strict=True)
     return tests.overall, pd.DataFrame(
         {
@@ -138,6 +143,7 @@ def effects(
             "high": contrasts.high,
             "p": tests.p,
             "q": tests.q,
+            "explained": tests.explained,
             "contrast": [f"{names[later]} − {names[earlier]}" for later, earlier in pairs],
             **{f"mean {name}": means for name, means in zip(names, contrasts.means, strict=True)},
         }
@@ -166,7 +172,6 @@ def _classification(rates: _Rates, chunks: np.ndarray, design: Design, seed: int
         TRANSITIONS: rates.of(symbols + transitions)[1],
         "chunks": chunks,
     }
-    # Square roots give counts about the same variance, whatever their mean.
     scores = fold_accuracies({k: np.sqrt(v) for k, v in features.items()}, design, seed)
     table = pd.DataFrame(
         [

@@ -112,9 +112,10 @@ def arrange(rows: pd.DataFrame, paired: bool) -> tuple[pd.DataFrame, Design, lis
     subject = pd.factorize(rows["subject"])[0]
     conditions = np.bincount(subject)[subject]
     if not paired and conditions.max() > 1:
+        several = some(rows["subject"][conditions > 1].unique())
         raise InputError(
-            f"some subjects are in several groups ({some(rows['subject'][conditions > 1].unique())})"
-            ": if they were recorded in each, set paired to true; if not, give them distinct names"
+            f"some subjects are in several groups ({several}): if they were recorded in each, "
+            "set paired to true; if not, give them distinct names"
         )
     if paired and conditions.max() == 1 and len(names) > 1:
         raise InputError("a paired test needs subjects that were recorded in every group: none is")

@@ -40,7 +40,7 @@ def _points(text: str) -> np.ndarray:
 
 
 def _laid_out(labels: dict[int, str], edges: list[tuple[int, int]]) -> pygraphviz.AGraph:
-    """Graphviz is given sizes and no text, so it needs no fonts and parses nothing of the user's."""
+    """Graphviz gets sizes and no text, so it needs no fonts and parses nothing of the user's."""
     graph = pygraphviz.AGraph(directed=True, rankdir="LR", ranksep=0.6, nodesep=0.12)
     graph.node_attr.update(shape="box", label="", fixedsize=True, height=_BOX_HEIGHT / _INCH)
     graph.edge_attr.update(arrowhead="none", tailport="e", headport="w")

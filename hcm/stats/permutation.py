@@ -52,6 +52,7 @@ class Tests:
     overall: float  # the p of the one test over all measures
     p: np.ndarray
     q: np.ndarray
+    explained: np.ndarray  # R²
 
 
 def _explained(scaled: np.ndarray, labels: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -82,7 +83,8 @@ def permutation_tests(values: np.ndarray, design: Design, seed: int) -> Tests:
     scaled = centred / np.where(varies, lengths, np.inf)
     permuted = design.permuted(PERMUTATIONS, np.random.default_rng(seed))
     labels = np.vstack([design.groups, permuted])
-    to_reach = _explained(scaled, labels[:1], design.sizes)[0] - _TIE
+    observed = _explained(scaled, labels[:1], design.sizes)[0]
+    to_reach = observed - _TIE
     own, pooled = np.zeros((2, len(to_reach)))
     sums, maxima = [], []
     for batch in np.array_split(labels, math.ceil(len(labels) * len(to_reach) / _BATCH)):
@@ -94,7 +96,7 @@ def permutation_tests(values: np.ndarray, design: Design, seed: int) -> Tests:
     both = _share_at_least(np.concatenate(sums)) * _share_at_least(np.concatenate(maxima))
     overall, p = float(np.mean(both <= both[0] * (1 + _TIE))), own / len(labels)
     rate = stats.false_discovery_control(pooled / (len(labels) * len(p)))
-    return Tests(overall, p, np.maximum(rate, np.maximum(p, overall)))
+    return Tests(overall, p, np.maximum(rate, np.maximum(p, overall)), observed)
 
 
 @dataclass(frozen=True)

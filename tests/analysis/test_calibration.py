@@ -8,6 +8,7 @@ from scipy import stats
 import hcm
 from hcm import analysis
 
+QUICK = hcm.RationalHCM(max_chunks=80)
 COHORTS = {
     "equal": {},
     "unequal groups": {"sizes": (4, 16)},
@@ -30,15 +31,15 @@ CHAINS = {
 }
 
 
-def cohort_findings(design, seeds, model=None):
-    found = (analysis.compare_groups(**cohort(s, **design), model=model, seed=s) for s in seeds)
+def cohort_findings(design, seeds):
+    found = (analysis.compare_groups(**cohort(s, **design), model=QUICK, seed=s) for s in seeds)
     return [each.p < 0.05 or (each.chunks["q"] < 0.05).any() for each in found]
 
 
-def chain_findings(draw, seeds, model=None):
+def chain_findings(draw, seeds):
     generators = [np.random.default_rng(seed) for seed in seeds]
     data = (draw(random_chain(rng, 0.3), rng) for rng in generators)
-    return [(analysis.beyond_markov(each, model=model)["q"] < 0.05).any() for each in data]
+    return [(analysis.beyond_markov(each, model=QUICK)["q"] < 0.05).any() for each in data]
 
 
 def within_chance(findings):
@@ -47,17 +48,15 @@ def within_chance(findings):
 
 
 def test_cohorts_without_an_effect_seldom_give_a_finding():
-    quick = hcm.RationalHCM(max_chunks=30)
     findings = [
-        cohort_findings(design, range(100 * i, 100 * i + 10), quick)
+        cohort_findings(design, range(100 * i, 100 * i + 10))
         for i, design in enumerate(COHORTS.values())
     ]
     assert within_chance(np.ravel(findings))
 
 
 def test_markov_chains_seldom_hold_more_than_transitions():
-    quick = hcm.RationalHCM(max_chunks=60)
-    findings = [chain_findings(draw, range(3), quick) for draw in CHAINS.values()]
+    findings = [chain_findings(draw, range(3)) for draw in CHAINS.values()]
     assert within_chance(np.ravel(findings))
 
 
