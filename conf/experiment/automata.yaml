@@ -1,5 +1,5 @@
 # @package _global_
-# The PAutomaC competition, whose truths are automata and hidden Markov models.
+# The PAutomaC competition, whose truths are automata and HMMs.
 defaults:
   - override /study: automata
   - override /data: none

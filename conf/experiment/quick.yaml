@@ -1,5 +1,5 @@
 # @package _global_
-# A first look: KL curves and chunk growth in a few minutes.
+# A first look: KL curves, chunk growth and a small suite, in a few minutes.
 data:
   depth: [3, 8]
   length: [100, 300, 1000, 3000]
@@ -8,5 +8,5 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      study: benchmark,chunk_growth
-      model: rnn_paper,rnn,hcm_compressive,hcm,hcm_online
+      study: benchmark,chunk_growth,suite_small
+      model: rnn_paper,rnn,hcm_compressive,hcm_no_chunks,hcm,hcm_online,ngram

@@ -7,4 +7,4 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      model: transformer,rnn,gru,elman,hmm,ngram,bpe,parser,hcm_compressive,hcm,hcm_online
+      model: transformer,rnn,gru,elman,hmm,ngram,ppm,bpe,parser,hcm_compressive,hcm_no_chunks,hcm,hcm_online

@@ -1,8 +1,9 @@
-"""The wandb workspace: curves by model and depth, the leaderboard, and the chunk tables."""
+"""The wandb workspace: curves by model and depth, the leaderboard, chunks and the suite."""
 
 from typing import Any
 
 from hcm.core.errors import InputError, import_extra
+from hcm.data.catalogue import ENTRIES
 
 DEPTHS = (3, 4, 5, 6, 7, 8, 16)  # those of the named experiments
 _CURVES = {"excess_bits": "Excess bits", "kl_paper": "KL, the paper's"}
@@ -11,6 +12,12 @@ _BARS = {
     "bits": "Held-out bits per symbol",
     "parameters": "Parameters",
     "fit_seconds": "Fit time (s)",
+}
+# A run holds one model, so it has no ratio to another. The mean logarithm gives the same order.
+_SUITE_BARS = {
+    "suite/log_bits": "Mean logarithm of bits, in the order of the ranking",
+    "suite/fit_cpu_seconds": "Mean fit time (CPU s)",
+    "suite/parameters": "Mean parameters",
 }
 
 
@@ -24,12 +31,12 @@ def workspace(entity: str, project: str) -> Any:
         axis = {"x": "length", "title_x": "Training length (symbols)", "log_x": True}
         return panels.LinePlot(title=title, y=[key], **axis, **by_model)
 
+    def bars(titles: dict[str, str]) -> list[Any]:
+        return [panels.BarPlot(title=t, metrics=[key], **by_model) for key, t in titles.items()]
+
     sections = {
         "Leaderboard, at each run's greatest length": [
-            *(
-                panels.BarPlot(title=title, metrics=[key], **by_model)
-                for key, title in _BARS.items()
-            ),
+            *bars(_BARS),
             panels.WeavePanelSummaryTable(table_name="benchmark/leaderboard"),
         ],
         **{
@@ -46,6 +53,15 @@ def workspace(entity: str, project: str) -> Any:
             panels.WeavePanelSummaryTable(table_name="benchmark/chunk_table"),
             panels.MediaBrowser(title="Hierarchies", media_keys=["benchmark/hierarchy"]),
         ],
+        "Suite": [
+            *bars(_SUITE_BARS),
+            panels.WeavePanelSummaryTable(table_name="suite/bits"),
+            panels.WeavePanelSummaryTable(table_name="suite/datasets"),
+            panels.MediaBrowser(title="Learning curves", media_keys=["suite/suite_curves"]),
+        ],
+        "Suite, a panel per data set": bars(
+            {f"suite/bits_{name}": name for name, entry in ENTRIES.items() if entry.in_suite}
+        ),
     }
     return spaces.Workspace(
         entity=entity,

@@ -7,11 +7,14 @@ from typing import Any
 
 from hcm.bench.job import Job, Task
 from hcm.bench.metrics import chunk_records, score
+from hcm.core.capabilities import HasChunks, Predicts, can
 from hcm.core.errors import InputError, check_choice, check_float, check_int
 from hcm.data.catalogue import corpora
 from hcm.data.catalogue.public import fetch
 from hcm.data.files.text import read_text
-from hcm.data.source import Split
+from hcm.data.source import HasReading, Split
+from hcm.studies.real.result import Result
+from hcm.studies.suite.scoring import block_bits
 
 _LETTERS = 50_000  # few enough for the networks to be trained in full in half a minute
 
@@ -55,7 +58,7 @@ class Real:
 
     def tasks(self, job: Job) -> Iterator[Task]:
         if job.data is not None:
-            if not (hasattr(job.data, "reading") and job.data.holdout):
+            if not (isinstance(job.data, HasReading) and job.data.holdout):
                 raise InputError("study=real takes no data, or data=file with data.holdout above 0")
             split = partial(job.data.split, {}, job.seed)
             yield Task({"dataset": "file"}, partial(self._run, job, split), job.data.inputs())
@@ -70,14 +73,15 @@ class Real:
         train, test = [symbols[:cut]], [symbols[cut:]]
         return Split(axes={}, train=train, test=test, alphabet=sorted(set(symbols)))
 
-    def _run(self, job: Job, read: Callable[[], Split], key: str) -> dict[str, Any]:
+    def _run(self, job: Job, read: Callable[[], Split], key: str) -> Result:
         split, model = read(), job.new_model("real")
-        job.require(model, "fit", "surprisal")
+        job.require(model, Predicts)
         fitting = job.fit(model, split.train, alphabet=split.alphabet)
         scores = score(model, split, job.stream("evaluation")) | fitting
         columns = ("bits", "chunks", "length", "fit_seconds", "fit_cpu_seconds")
         return {
             "rows": [{name: scores[name] for name in columns}],
             "held_out": sum(map(len, split.test)),
-            "chunks": chunk_records(model.chunks) if hasattr(model, "chunks") else None,
+            "chunks": chunk_records(model.chunks) if can(model, HasChunks) else None,
+            "blocks": block_bits(model, split.test),
         }

@@ -10,6 +10,8 @@ from hcm.report.groups import rows
 from hcm.report.hierarchy import chunk_table, names
 from hcm.report.style import colour, panels, printable
 from hcm.results.cell import Cell
+from hcm.studies.real.result import Result
+from hcm.studies.suite.control import what_chunks_add
 
 TITLE = "Real data"
 _NAMES = {
@@ -45,7 +47,7 @@ def _figure(frame: pd.DataFrame) -> Figure:
     return Figure("real", figure, "Lower is better. One fit of each model, on the same split.")
 
 
-def _commonest(cells: list[Cell]) -> pd.DataFrame:
+def _commonest(cells: list[Cell[Result]]) -> pd.DataFrame:
     columns = {}
     for cell in cells:
         if chunks := cell.result["chunks"]:
@@ -57,7 +59,7 @@ def _commonest(cells: list[Cell]) -> pd.DataFrame:
     return pd.DataFrame(columns).fillna("")
 
 
-def build(cells: list[Cell]) -> Iterator[Block]:
+def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     frame = rows(cells)
     yield _figure(frame)
     for dataset, own in frame.groupby("dataset"):
@@ -68,8 +70,7 @@ def build(cells: list[Cell]) -> Iterator[Block]:
         yield Text(
             f"{own['length'].iloc[0]:,} symbols to learn from, and the next "
             f"{members[0].result['held_out']:,} held out. Fewest bits per symbol: {leaders}."
-            + _COPIES
-            * (dataset == "birdsong")
+            + (_COPIES if dataset == "birdsong" else "")
         )
         table = pd.DataFrame(
             {
@@ -83,3 +84,4 @@ def build(cells: list[Cell]) -> Iterator[Block]:
         if len(chunks := _commonest(members)):
             caption = "The chunks that cover most of the training symbols, with their share."
             yield Table(f"real_{dataset}_chunks", chunks, caption)
+    yield from what_chunks_add(cells)

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from hcm.report.curves import plain_ticks, shared_legend
-from hcm.report.style import colour, line_style, panels, printable
+from hcm.report.style import colour, line_style, model_order, panels, printable
 
 
 def heat_map(ratios: pd.DataFrame, label: str, *, span: float = 1.5) -> Figure:
@@ -29,7 +29,9 @@ def heat_map(ratios: pd.DataFrame, label: str, *, span: float = 1.5) -> Figure:
                 va="center",
                 size=8.5,
             )
-    axes.set_xticks(range(width), ratios.columns, rotation=35, ha="right", rotation_mode="anchor")
+    slanted = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+    names = [str(name) for name in ratios.columns]
+    axes.set_xticks(range(width), names, **(slanted if max(map(len, names)) > 6 else {}))
     axes.set_yticks(range(height), [printable(name, 28) for name in ratios.index])
     axes.set_xlabel(ratios.columns.name)
     axes.spines[:].set_visible(False)
@@ -51,6 +53,23 @@ def against_cost(ranking: pd.DataFrame, costs: dict[str, pd.Series], label: str)
         _close_log_ticks(axes.yaxis)
     row[0].set_ylabel(label)
     shared_legend(figure)
+    return figure
+
+
+def intervals(frame: pd.DataFrame) -> Figure:
+    """A panel per data set: each model's bits, with their interval."""
+    labels = sorted(frame["variant"].unique(), key=model_order)
+    size = (2.6, 0.7 + 0.16 * len(labels))
+    figure, row = panels(frame["dataset"].nunique(), columns=4, size=size, sharey=True)
+    for axes, (dataset, own) in zip(row, frame.groupby("dataset", sort=False), strict=True):
+        places, colours = own["variant"].map(labels.index), list(own["variant"].map(colour))
+        axes.hlines(places, own["bits_low"], own["bits_high"], colors=colours)
+        axes.scatter(own["bits"], places, color=colours, zorder=3)
+        axes.set_title(dataset)
+        axes.grid(axis="y", color="#eee")
+    row[0].set_yticks(range(len(labels)), [printable(label, 28) for label in labels])
+    row[0].set_ylim(len(labels) - 0.5, -0.5)
+    figure.supxlabel("Held-out bits per symbol", size="medium")
     return figure
 
 

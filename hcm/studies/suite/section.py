@@ -81,15 +81,14 @@ def _ranking(frame: pd.DataFrame) -> Iterator[Block]:
         yield Figure("suite_cost", figures.against_cost(ranked, costs, label), caption)
 
 
-def _bits(frame: pd.DataFrame) -> Table:
-    estimates = frame[["bits", "bits_low", "bits_high"]].to_numpy(float)
-    text = pd.Series([with_interval(*each) for each in estimates], index=frame.index)
-    table = _by_model(frame, text).fillna("").rename_axis("model").reset_index()
+def _bits(frame: pd.DataFrame) -> Iterator[Block]:
+    table = _by_model(frame, frame["bits"].map("{:.3f}".format)).fillna("")
+    yield Table("bits", table.rename_axis("model").reset_index(), "Held-out bits per symbol.")
     caption = (
-        "Held-out bits per symbol of one fit. The 95% intervals come from drawing the test's "
-        "sequences or blocks again, and leave out how much a fit varies with its seed."
+        "One fit of each model. The 95% intervals come from drawing the test's sequences or blocks "
+        "again. All models share the test, so their differences are surer than these bars suggest."
     )
-    return Table("bits", table, caption)
+    yield Figure("suite_bits", figures.intervals(frame), caption)
 
 
 def _datasets(cells: list[Cell[Result]]) -> Table:
@@ -132,7 +131,7 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
         yield from _ranking(frame)
         yield Heading("Each data set")
         yield _datasets(whole)
-        yield _bits(frame)
+        yield from _bits(frame)
         yield from what_chunks_add(whole)
     if len(shorter):
         yield from _curves(frame, shorter)

@@ -1,0 +1,12 @@
+"""What a cell of the study on birdsong and text stores."""
+
+from typing import Any, NotRequired, TypedDict
+
+from hcm.studies.suite.result import Blocks
+
+
+class Result(TypedDict):
+    rows: list[dict[str, Any]]  # bits, chunks, length, fit_seconds and fit_cpu_seconds
+    held_out: int  # symbols
+    chunks: list[dict[str, Any]] | None  # as `chunk_records` gives them
+    blocks: NotRequired[Blocks]  # cells of release 0.1 lack them
