@@ -9,6 +9,7 @@ import pooch
 import pytest
 
 from hcm import InputError
+from hcm.bench.console import terminal
 from hcm.data.catalogue import public
 
 CONTENT = b"abc\n"
@@ -23,7 +24,8 @@ def server(tmp_path, monkeypatch):
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served))
     server.file = served / "song.txt"
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    files = {"bird/song.txt": public.Source(SHA256, "song.txt"), "local": public.Source(SHA256)}
+    song = public.Source(SHA256, "song.txt", "Terms: cite us.")
+    files = {"bird/song.txt": song, "bird/again.txt": song, "local": public.Source(SHA256)}
     monkeypatch.setattr(public, "HOST", f"http://127.0.0.1:{server.server_port}")
     monkeypatch.setattr(public, "FILES", files)
     monkeypatch.setattr(pooch, "os_cache", lambda _: tmp_path / "cache")
@@ -38,6 +40,16 @@ def test_a_file_is_downloaded_once(server):
     assert public.fetch("bird/song.txt").read_bytes() == CONTENT
     server.file.unlink()
     assert public.fetch("bird/song.txt").read_bytes() == CONTENT
+
+
+def test_terms_are_shown_once_at_the_first_download(server, capsys):
+    public._announce.cache_clear()
+    with terminal():
+        public.fetch("bird/song.txt")
+        public.fetch("bird/again.txt")
+        public._announce.cache_clear()  # as in a new process
+        public.fetch("bird/song.txt")
+    assert capsys.readouterr().err.count("Downloading bird. Terms: cite us.") == 1
 
 
 def test_a_damaged_cache_is_downloaded_again(server):
