@@ -7,7 +7,7 @@ import hcm
 
 NETWORKS = [baselines.LSTM, baselines.GRU, baselines.ElmanRNN, baselines.Transformer]
 OTHERS = [hcm.RationalHCM, hcm.OnlineHCM, hcm.CompressiveHCM, hcm.Hierarchy]
-OTHERS += [baselines.NGram, baselines.HMM, baselines.BPE, baselines.PARSER]
+OTHERS += [baselines.NGram, baselines.HMM, baselines.BPE, baselines.PARSER, baselines.PPM]
 
 
 @pytest.mark.parametrize("model_class", OTHERS)

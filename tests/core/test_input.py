@@ -10,7 +10,7 @@ import hcm
 from hcm.core.alphabet import Corpus
 
 MODELS = [hcm.RationalHCM, hcm.OnlineHCM, hcm.CompressiveHCM, baselines.LSTM, baselines.NGram]
-MODELS += [baselines.HMM, baselines.BPE, baselines.PARSER]
+MODELS += [baselines.HMM, baselines.BPE, baselines.PARSER, baselines.PPM]
 DATA = [3, -1, 7, 3, -1, 2**40] * 20
 
 
