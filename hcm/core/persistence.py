@@ -16,6 +16,10 @@ FORMAT, VERSION = "hcm-bench model", 1
 _OWN_PACKAGES = ("hcm", "baselines")
 
 
+class NeedsCodeError(InputError):
+    """The file is sound, but its model needs a class of the user's, which no file may import."""
+
+
 class Persistent(Estimator, ABC):
     """A model that is saved as its options and what it has learned."""
 
@@ -93,16 +97,26 @@ def _model_class(name: str, source: object) -> type[Persistent]:
     return found
 
 
-def from_document(document: Any, source: object) -> Any:
-    """The model in a document that `save` wrote. `source` names it in errors."""
+def from_document(document: Any, source: object, **settings: Any) -> Any:
+    """The model in a document that `save` wrote. `source` names it in errors.
+
+    `settings` take the place of stored ones, for those that a file cannot hold, such as a class.
+    """
     body = unseal(FORMAT, VERSION, document, source)
     model_class = _model_class(str(body.get("class")), source)
+    if unknown := settings.keys() - inspect.signature(model_class).parameters.keys():
+        raise InputError(f"{source} holds a {model_class.__name__}, which takes no {min(unknown)}")
     try:
-        return model_class._from_body(body)
+        return model_class._from_body(body | {"settings": body["settings"] | settings})
+    except NeedsCodeError:
+        raise
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         raise InputError(f"{source} is damaged: {error!r}") from error
 
 
-def load(path: StrPath) -> Any:
-    """Read a model that `save` wrote. No code from the file is run."""
-    return from_document(read_json(path), path)
+def load(path: StrPath, **settings: Any) -> Any:
+    """Read a model that `save` wrote. No code from the file is run.
+
+    A `TorchModel` needs its class again, as `architecture=`.
+    """
+    return from_document(read_json(path), path, **settings)
