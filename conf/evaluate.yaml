@@ -8,6 +8,7 @@ defaults:
 results: results
 published: null   # the authors' kl_curves.csv, to draw beside ours
 checkpoint: null  # score this checkpoint or saved model on data=, instead of writing the report
+architecture: null  # of a model=torch checkpoint: the module's class, such as my_module.Net
 dashboard: null   # ENTITY/PROJECT: publish the wandb workspace there, instead of writing the report
 seed: 0
 

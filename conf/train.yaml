@@ -4,6 +4,7 @@ defaults:
   - data: generator
   - model: hcm
   - trainer: auto
+  - callbacks: none
   - logger: none
   - launcher: local
   - experiment: null
@@ -33,7 +34,11 @@ hydra:
         hcm-train -m model=hcm,rnn data.depth=3,5,8 data.length=100,1000 results=DIR
         hcm-train data=file data.path=songs.txt model=hcm_compressive results=DIR
 
-      In a checkout, `python train.py` is the same. Choose from each group with GROUP=OPTION:
+      In a checkout, `python train.py` is the same. The experiments:
+
+      ${experiments:}
+
+      Choose from each group with GROUP=OPTION:
 
       $APP_CONFIG_GROUPS
       Change any setting with KEY=VALUE:

@@ -2,11 +2,13 @@
 
 import itertools
 import os
+import re
 import shlex
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack
 from functools import partial
+from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,16 +21,21 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from hcm.bench.console import log, log_file, terminal
-from hcm.core.errors import InputError, check_int, describe
+from hcm.bench import arguments
+from hcm.bench.console import log, terminal
+from hcm.core.errors import InputError, check_int, describe, did_you_mean
 
 if TYPE_CHECKING:
-    from hcm.results.cell import Cell
     from hcm.results.progress import Progress
-    from hcm.results.runs import JobStatus
+
+_GROUPS = ("study", "data", "model", "trainer", "callbacks", "logger", "launcher", "experiment")
+_TRAIN_KEYS = (*_GROUPS, "results", "seed", "shard", "online_decay")
+_EVALUATE_KEYS = (
+    *("study", "data", "results", "published", "checkpoint", "architecture", "dashboard", "seed"),
+)
 
 
-def _factory(node: DictConfig) -> partial[Any]:
+def _factory(node: Any) -> partial[Any]:
     """`_target_` may name a module in the current folder. That comes last, so it hides nothing."""
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
@@ -39,151 +46,143 @@ def _factory(node: DictConfig) -> partial[Any]:
         raise InputError(f"cannot load {node.get('_target_')}: {cause or error}") from error
 
 
-def _build(node: DictConfig | None) -> Any:
-    from hcm.bench.job import construct
+def _settings(cfg: DictConfig, known: tuple[str, ...]) -> dict[str, Any]:
+    from hcm.bench.options import check_keys
 
-    return construct(_factory(node)) if node and "_target_" in node else None
+    config: Any = OmegaConf.to_container(cfg, resolve=True, throw_on_missing=True)
+    check_keys(config, known, re.findall(r"\$\{(?:[\w.]+:)?(\w+)", OmegaConf.to_yaml(cfg)))
+    return config
+
+
+def _is_search(about: Any) -> bool:
+    """Whether the sweeper, like Optuna's, makes up its jobs as it goes."""
+    return about.mode.name == "MULTIRUN" and not about.sweeper._target_.endswith("BasicSweeper")
 
 
 class Watcher(Callback):
     """In the process that the user started: writes the plan, and follows the jobs."""
 
     progress: "Progress | None" = None
+    cleanup = ExitStack()
 
     def on_run_start(self, config: DictConfig, **_: Any) -> None:
-        self._start(Path(config.hydra.run.dir).parent, [list(config.hydra.overrides.task)])
+        self._start(Path(config.hydra.run.dir).parent, [list(config.hydra.overrides.task)], [])
 
     def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
-        preset = [f"{key}={values}" for key, values in (config.hydra.sweeper.params or {}).items()]
-        parser = OverridesParser.create(GlobalHydra.instance().config_loader())
-        choices = {}  # in the order in which Hydra's basic sweeper numbers the jobs
-        for override in parser.parse_overrides([*preset, *config.hydra.overrides.task]):
-            key, swept = override.get_key_element(), override.is_sweep_override()
-            values = (
-                override.sweep_string_iterator() if swept else [override.get_value_element_as_str()]
-            )
-            choices[key] = [f"{key}={value}" for value in values]
-        self._start(
-            Path(config.hydra.sweep.dir), list(map(list, itertools.product(*choices.values())))
-        )
+        from hcm.bench.workers import isolated_workers
+        from hcm.results.runs import Run
 
-    def _start(self, folder: Path, jobs: list[list[str]]) -> None:
+        sweeper, folder = config.hydra.sweeper, Path(config.hydra.sweep.dir)
+        preset = [f"{key}={values}" for key, values in (sweeper.get("params") or {}).items()]
+        parser = OverridesParser.create(GlobalHydra.instance().config_loader())
+        parsed = parser.parse_overrides([*preset, *config.hydra.overrides.task])
+        overrides = {each.get_key_element(): each for each in parsed}  # in the sweeper's order
+        swept = [key.lstrip("+") for key, each in overrides.items() if each.is_sweep_override()]
+        if _is_search(config.hydra):
+            jobs: list[list[str]] = [[] for _ in range(sweeper.get("n_trials", 0))]
+        else:
+            choices = [
+                [f"{key}={value}" for value in each.sweep_string_iterator()]
+                if each.is_sweep_override()
+                else [f"{key}={each.get_value_element_as_str()}"]
+                for key, each in overrides.items()
+            ]
+            jobs = list(map(list, itertools.product(*choices)))
+        self._start(folder, jobs, swept)
+        Watcher.cleanup.enter_context(isolated_workers(Run(folder).record_kill))
+
+    def _start(self, folder: Path, jobs: list[list[str]], swept: list[str]) -> None:
         from hcm.results.progress import Progress
         from hcm.results.runs import Run
 
         try:
-            Run(folder).write_plan(jobs)
+            Run(folder).write_plan(jobs, swept)
         except OSError as error:  # Hydra would turn an exception here into a warning, and go on
             sys.exit(f"error: cannot write results: {describe(error)}")
         Watcher.progress = Progress(Run(folder), len(jobs))
 
 
-def _compute(cfg: DictConfig, status: "JobStatus", report: Callable[[], None]) -> "list[Cell]":
-    from hcm.bench.job import Job
-    from hcm.bench.runner import run_job
-
-    config: Any = OmegaConf.to_container(cfg, resolve=True, throw_on_missing=True)
-    study, data = _build(cfg.study), _build(cfg.data)
-    job = Job(
-        model_name=HydraConfig.get().runtime.choices["model"],
-        model_factory=_factory(cfg.model),
-        data=data,
-        seed=check_int("seed", cfg.seed, 0),
-        device=cfg.trainer.accelerator,
-        threads=check_int("trainer.threads", cfg.trainer.threads, 1),
-        results=Path(str(cfg.results)),
-    )
-    settings = {name: config[name] for name in ("study", "data", "model", "seed")}
-    return run_job(study, job, settings, cfg.shard, status, report)
-
-
-def _job(cfg: DictConfig) -> None:
-    """Never raises, because Hydra would show the error only when the whole sweep has ended."""
-    from hcm.results.runs import JobStatus, Run
+def _job(cfg: DictConfig) -> float | None:
+    from hcm.bench.session import Session
+    from hcm.results.runs import Run
+    from hcm.studies import sections
 
     about: Any = HydraConfig.get()
-    status = JobStatus()
-    folder, number = Path(about.runtime.output_dir), about.job.get("num", 0)
-    run = Run(folder.parent)
-    with terminal(), log_file(folder / "job.log"):
-        try:
-            logger = _build(cfg.logger)
-            cells = _compute(cfg, status, partial(run.write_status, number, status))
-            if logger is not None:
-                from hcm.studies import sections
-
-                config: Any = OmegaConf.to_container(cfg, resolve=True)
-                config |= {f"{k}_name": about.runtime.choices[k] for k in ("model", "study")}
-                logger.log(
-                    cells,
-                    config,
-                    sections,
-                    sweep=run.folder.name,
-                    job=number,
-                    failed=bool(status.failures),
-                )
-            if about.mode.name == "RUN" and cells:
-                from hcm.report.groups import summary
-
-                log.info("%s", summary(cells))
-        except Exception as error:
-            status.error = describe(error)
-            log.error("%s", status.error, exc_info=True)
-        status.finished = True
-        with suppress(OSError):  # a job without a final status counts as unfinished
-            run.write_status(number, status)
+    return Session(
+        run=Run(Path(about.runtime.output_dir).parent),
+        number=about.job.get("num", 0),
+        choices=dict(about.runtime.choices),
+        overrides=list(about.overrides.task),
+        configure=partial(_settings, cfg, _TRAIN_KEYS),
+        factory=_factory,
+        peers=lambda name: _factory(hydra.compose(f"model/{name}").model),
+        sections=sections,
+        is_alone=about.mode.name == "RUN",
+        is_searched=_is_search(about),
+    ).execute()
 
 
-def _evaluate(cfg: DictConfig) -> None:
-    if cfg.checkpoint is not None:
-        from hcm.bench.rescoring import rescore
+def _rescore(config: dict[str, Any]) -> str:
+    from hcm.bench.options import construct
+    from hcm.bench.rescoring import rescore
 
-        if not cfg.get("data"):
-            raise InputError("say what to score the checkpoint on: data=file data.path=FILE")
-        data = _build(cfg.data)
-        from hcm.training import load_checkpoint
+    if not config.get("data"):
+        raise InputError("say what to score the checkpoint on: data=file data.path=FILE")
+    data = construct(_factory(config["data"]))
+    from hcm.training import load_checkpoint
 
-        scores = rescore(load_checkpoint(str(cfg.checkpoint)), data, check_int("seed", cfg.seed, 0))
-        print(scores.to_string(index=False))
-    elif cfg.dashboard is not None:
+    name = config["architecture"]
+    architecture = name and _factory({"_target_": name}).func
+    model = load_checkpoint(str(config["checkpoint"]), architecture=architecture)
+    asked = any(each.startswith("results=") for each in HydraConfig.get().overrides.task)
+    results = Path(str(config["results"])) if asked else None
+    return rescore(model, data, check_int("seed", config["seed"], 0), results).to_string(index=False)
+
+
+def _evaluate(config: dict[str, Any]) -> str:
+    if config["checkpoint"] is not None:
+        return _rescore(config)
+    if config["dashboard"] is not None:
         from hcm.studies.dashboard import publish
 
-        print(f"Published {publish(str(cfg.dashboard))}")
-    else:
-        from hcm.studies.report import write_report
+        return f"Published {publish(str(config['dashboard']))}"
+    from hcm.studies.report import write_report
 
-        page, warnings = write_report(str(cfg.results), published=cfg.published)
-        for warning in warnings:
-            log.warning("%s", warning)
-        print(f"Wrote {page}")
-
-
-def _arguments(words: list[str]) -> list[str]:
-    """Accept -m anywhere, and leave a model's options for the model itself to check.
-
-    In a sweep over models, Hydra would check them against the default model's.
-    """
-    words = sorted(words, key=lambda word: word not in ("-m", "--multirun"))
-    return [f"++{word}" if word.startswith("model.") and "=" in word else word for word in words]
+    page, warnings = write_report(str(config["results"]), published=config["published"])
+    for warning in warnings:
+        log.warning("%s", warning)
+    return f"Wrote {page}"
 
 
-def _run(task: Callable[[DictConfig], None], config_name: str) -> int:
+def _experiments() -> str:
+    """For --help: each experiment with the first sentence of its file's comment."""
+    lines = []
+    for file in sorted((files("hcm.conf") / "experiment").iterdir(), key=lambda each: each.name):
+        about = re.search(r"(?m)^# (?!@)(.*?[.?])(?: |$)", file.read_text(encoding="utf-8"))
+        lines.append(f"  {file.name.removesuffix('.yaml'):14}{about[1] if about else ''}")
+    return "\n".join(lines)
+
+
+def _run(task: Callable[[DictConfig], Any], config_name: str) -> int:
     """Run under Hydra, and return the exit status. HYDRA_FULL_ERROR=1 shows tracebacks."""
-    sys.argv[1:] = _arguments(sys.argv[1:])
+    sys.argv[1:] = arguments.prepare(sys.argv[1:])
+    OmegaConf.register_new_resolver("experiments", _experiments, replace=True)
     verbose = os.environ.get("HYDRA_FULL_ERROR") == "1"
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that errors come here
+    main = hydra.main(config_path="pkg://hcm.conf", config_name=config_name, version_base="1.3")
     try:
-        hydra.main(config_path="pkg://hcm.conf", config_name=config_name, version_base="1.3")(
-            task
-        )()
+        with Watcher.cleanup:
+            main(task)()
     except KeyboardInterrupt:
         log.error("interrupted; the same command goes on from the stored cells")
         return 130
     except Exception as error:
         if verbose:
             raise
-        ours = isinstance(error, HydraException | OmegaConfBaseException)
-        log.error("%s", _hydra_message(error) if ours else describe(error))
+        of_hydra = isinstance(error, HydraException | OmegaConfBaseException)
+        log.error("%s", _hydra_message(error) if of_hydra else describe(error))
+        if of_hydra and Watcher.progress is not None:
+            Watcher.progress.run.withdraw()
         return 1
     finally:
         if not verbose:
@@ -195,7 +194,37 @@ def _hydra_message(error: Exception) -> str:
     text = " ".join(str(error).partition("Config search path")[0].partition("See https")[0].split())
     if type(error).__name__ == "OverrideParseException":
         text += """; quote a value with special characters twice, as in "data.path='a (1).txt'\""""
+    unknown = re.match(r"Could not override '([^']+)'", text)
+    node = getattr(error.__cause__, "parent_node", None)
+    if unknown and isinstance(node, DictConfig):
+        prefix = node._get_full_key("")
+        keys = [f"{prefix}.{key!s}".lstrip(".") for key in node if key not in ("_target_", "hydra")]
+        known = keys if prefix else [*keys, "experiment", "launcher"]
+        return f"there is no setting {unknown[1]}: {did_you_mean(unknown[1], known)}"
+    if unknown and "sweeper" in text and "optuna" in text:
+        return "hydra/sweeper=optuna needs pip install '.[optuna]' in your hcm-bench checkout"
     return text
+
+
+def _sum_up(progress: "Progress") -> bool:
+    """Say what the command did, and return whether every job succeeded."""
+    statuses = progress.close()
+    bad = sum(not status.succeeded for status in statuses)
+    computed = sum(status.computed for status in statuses)
+    if statuses and (not bad or len(statuses) > 1):
+        log.info(
+            "%s computed, %d already stored%s. For the report: %s results=%s",
+            "1 cell" if computed == 1 else f"{computed} cells",
+            sum(status.skipped for status in statuses),
+            f"; {bad} of {len(statuses)} jobs failed or did not finish" if bad else "",
+            "python evaluate.py" if sys.argv[0].endswith(".py") else "hcm-evaluate",
+            shlex.quote(str(progress.run.folder.parents[1])),
+        )
+    if (best := progress.run.folder / "optimization_results.yaml").exists():
+        found = OmegaConf.load(best)
+        settings = " ".join(f"{k.lstrip('+')}={v}" for k, v in found.best_params.items())
+        log.info("The fewest validation bits, %.4f, came with %s", found.best_value, settings)
+    return not bad
 
 
 def train() -> None:
@@ -203,23 +232,8 @@ def train() -> None:
     with terminal():
         code = _run(_job, "train")
         progress, Watcher.progress = Watcher.progress, None
-        if progress is not None:
-            statuses = progress.close()
-            bad = sum(not status.succeeded for status in statuses)
-            computed = sum(status.computed for status in statuses)
-            results = shlex.quote(str(progress.run.folder.parents[1]))
-            report = "python evaluate.py" if sys.argv[0].endswith(".py") else "hcm-evaluate"
-            if not bad or len(statuses) > 1:
-                log.info(
-                    "%s computed, %d already stored%s. For the report: %s results=%s",
-                    "1 cell" if computed == 1 else f"{computed} cells",
-                    sum(status.skipped for status in statuses),
-                    f"; {bad} of {len(statuses)} jobs failed or did not finish" if bad else "",
-                    report,
-                    results,
-                )
-            code = code or int(bad > 0)
-    sys.exit(code)
+        succeeded = progress is None or _sum_up(progress)
+    sys.exit(code or int(not succeeded))
 
 
 def evaluate() -> None:
@@ -227,7 +241,7 @@ def evaluate() -> None:
 
     def task(cfg: DictConfig) -> None:
         try:
-            _evaluate(cfg)
+            print(_evaluate(_settings(cfg, _EVALUATE_KEYS)))
         except InputError as error:  # Hydra would add a line of its own
             log.error("%s", error)
             sys.exit(1)

@@ -3,31 +3,24 @@
 import inspect
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 from hcm.core.capabilities import lacking
 from hcm.core.errors import InputError
-from hcm.data.generators.hierarchy import Hierarchy
+from hcm.bench.fitting import Fitted, Fitter
+from hcm.bench.options import construct
+from hcm.core.persistence import Persistent
+from hcm.results.parts import options_of
 from hcm.data.source import stream
 
 
-def construct(factory: partial[Any], **extra: Any) -> Any:
-    """Call a configured class. An option that it lacks is the user's mistake, not a crash."""
-    try:
-        inspect.signature(factory.func).bind(**{**factory.keywords, **extra})
-    except TypeError as error:
-        options = ", ".join(inspect.signature(factory.func).parameters)
-        raise InputError(f"{factory.func.__name__} {error}; its options are {options}") from error
-    return factory(**extra)
-
-
-def oracle(*, truth: Hierarchy | None = None) -> Hierarchy:
+def oracle(*, truth: Any = None) -> Any:
     """What `model=oracle` builds: the source of the data itself."""
     if truth is None:
-        raise InputError("model=oracle needs generated data, whose true chunks are known")
+        raise InputError("model=oracle needs generated data, whose true model is known")
     return truth
 
 
@@ -42,34 +35,46 @@ class Job:
     device: str
     threads: int
     results: Path
+    fitter: Fitter = field(default_factory=Fitter)
+    peers: Callable[[str], partial[Any]] | None = None  # the factory of any `model=`, by its name
+    is_searched: bool = False  # a sweeper such as Optuna chooses by the job's validation bits
 
     def stream(self, *names: object) -> int:
         """The seed of a random stream of its own, the same for every model."""
         return stream(self.seed, *names)
 
-    def new_model(self, *names: object, truth: Hierarchy | None = None, **options: Any) -> Any:
+    def new_model(self, *names: object, truth: Any = None, **options: Any) -> Any:
         """An unfitted model. `names` pick its random stream, and `options` override its config.
 
         The seed, the device and the truth go to a model only if it has an option of that name.
         """
-        accepted = inspect.signature(self.model_factory.func).parameters
+        accepted = options_of(self.model_factory.func)
         offered = {"seed": self.stream("model", *names), "device": self.device, "truth": truth}
         given = self.model_factory.keywords
         extra = {k: v for k, v in offered.items() if k in accepted and k not in given}
         self._limit_threads()
         return construct(self.model_factory, **extra | options)
 
+    def peer(self, name: str) -> Any:
+        """An unfitted model as `model=name` configures it, to set beside the job's own."""
+        if self.peers is None:
+            raise InputError(f"this job cannot make the model {name}")
+        return replace(self, model_name=name, model_factory=self.peers(name)).new_model("peer")
+
+    def takes_device(self) -> bool:
+        """True of networks, which alone the `trainer` and `callbacks` settings concern."""
+        return "device" in options_of(self.model_factory.func)
+
     def device_kind(self) -> str:
         """Where the model will run. One without a `device` option runs on the CPU."""
         if self.device == "cpu":
             return "cpu"
-        takes_device = "device" in inspect.signature(self.model_factory.func).parameters
-        if self.device == "auto" and not takes_device:
+        if self.device == "auto" and not self.takes_device():
             return "cpu"
         from hcm.training.run import resolve_device
 
         kind = resolve_device(self.device).type
-        return kind if takes_device else "cpu"
+        return kind if self.takes_device() else "cpu"
 
     def require(self, model: Any, *needs: type | str) -> None:
         """Refuse a model that lacks a protocol of `hcm.core.capabilities`, or a named member."""
@@ -82,27 +87,17 @@ class Job:
 
     def fit(
         self, model: Any, data: Any, *, alphabet: Any = None, checkpoint: str | None = None
-    ) -> dict[str, Any]:
-        """Fit in a Trainer. Returns the time taken, and the checkpoint's file if given a key."""
+    ) -> Fitted:
+        """Fit in a Trainer. With a cell's key as `checkpoint`, the fitted model is kept."""
         import torch
 
-        from hcm.core.persistence import Persistent
-        from hcm.training.data import SequenceDataModule
-        from hcm.training.network import Trainable
-        from hcm.training.run import train
-
-        self._limit_threads()
+        torch.set_num_threads(self.threads)
         keep = checkpoint is not None and isinstance(model, Persistent)
         name = f"checkpoints/{self.model_name}-{checkpoint}.ckpt" if keep else None
-        module = SequenceDataModule(data, alphabet=alphabet)
-        path = name and self.results / name
-        # Saturated gates give denormal numbers, which slow Intel's processors down severalfold.
-        torch.set_flush_denormal(isinstance(model, Trainable))
-        try:
-            times = train(model, module, device=self.device, checkpoint=path)
-        finally:
-            torch.set_flush_denormal(False)
-        return {"fit_seconds": times[0], "fit_cpu_seconds": times[1], "checkpoint": name}
+        device = self.device if self.takes_device() else "cpu"
+        return self.fitter.fit(
+            model, data, alphabet, device=device, results=self.results, keep=name
+        )
 
     def _limit_threads(self) -> None:
         """A fixed number of threads makes the numbers the same under every launcher."""
@@ -119,7 +114,9 @@ class Task:
 
     axes: dict[str, Any]
     run: Callable[[str], Mapping[str, Any]]
-    inputs: dict[str, str] = field(default_factory=dict)  # from `hcm.data.files.text.fingerprints`
+    inputs: dict[str, str] = field(default_factory=dict)  # from `hcm.data.fingerprints`
+    # Given a stored result: whether it, and the files that belong to it, still do for this job.
+    is_complete: Callable[[Any], bool] = lambda result: True
 
 
 class Study(Protocol):

@@ -2,56 +2,20 @@
 
 import logging
 import re
-import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import cache
-from pathlib import Path
 from typing import Any
 
-from hcm.bench.job import Job, Study
-from hcm.core.errors import InputError, NewerFormatError, describe
+from hcm.bench.job import Job, Study, Task
+from hcm.core.errors import InputError, describe
 from hcm.core.version import __version__
 from hcm.results.cell import Cell
-from hcm.results.runs import JobStatus
+from hcm.results.freshness import absolute, listing
+from hcm.results.parts import Part, flatten
+from hcm.results.runs import KILLED, JobStatus, commit
 from hcm.results.store import Store
 
 log = logging.getLogger(__name__)
-
-
-@cache
-def _commit() -> str | None:
-    """The commit of the checkout that this code runs from, if it does."""
-    root = Path(__file__).parents[2]
-    if not ((root / ".git").exists() and (root / "train.py").exists()):
-        return None
-    command = ["git", "-C", str(root), "--no-optional-locks", "describe", "--always", "--dirty"]
-    try:
-        return subprocess.check_output(
-            [*command, "--abbrev=12", "--exclude=*"], text=True, stderr=subprocess.DEVNULL
-        ).strip()
-    except (OSError, subprocess.CalledProcessError):
-        return None
-
-
-def flatten(config: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in config.items():
-        if isinstance(value, dict):
-            yield from flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
-
-
-def _stored(store: Store, key: str) -> Cell | None:
-    if not store.path(key).exists():
-        return None
-    try:
-        return store.read(key)
-    except NewerFormatError:
-        raise
-    except InputError as error:
-        log.warning("%s; computing it again", error)
-        return None
 
 
 def _share(shard: object) -> slice:
@@ -59,6 +23,58 @@ def _share(shard: object) -> slice:
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise InputError(f"shard must be a part of a whole, such as 1/2 or 2/2, not {shard!r}")
     return slice(int(match[1]) - 1, None, int(match[2]))
+
+
+def _shared(study: Study, job: Job, config: dict[str, Any]) -> dict[str, Any]:
+    """The fields that all of a job's cells have in common."""
+    left_out = tuple(f"{key}." for key in study.not_settings)
+
+    def counted(settings: dict[str, Any]) -> dict[str, Any]:
+        return {k: v for k, v in settings.items() if not f"{k}.".startswith(left_out)}
+
+    # Networks give slightly other numbers on another kind of device.
+    settings = dict(flatten(config)) | {"trainer.device": job.device_kind()}
+    settings = counted(settings | (job.fitter.settings() if job.takes_device() else {}))
+    targets = {"study": type(study), "data": type(job.data), "model": job.model_factory.func}
+    parts, places = {}, {}
+    for group, target in targets.items():
+        if f"{group}._target_" in settings:
+            part = parts[group] = Part.of(group, target)
+            # The job sets these itself, unless the config does.
+            part.defaults = counted(part.defaults)
+            for option in ("seed", "device", "truth") if group == "model" else ():
+                part.defaults.pop(f"model.{option}", None)
+            paths = (f"{group}.{option}" for option in getattr(target, "paths", ()))
+            places |= {key: absolute(settings[key]) for key in paths if settings.get(key)}
+    return {
+        "study": study.name,
+        "protocol": study.protocol,
+        "model": job.model_name,
+        "settings": settings,
+        "parts": parts,
+        "places": places,
+        "listed": listing(places.values()),
+    }
+
+
+def _compute(cell: Cell, task: Task, job: Job, store: Store) -> Cell:
+    if store.path(cell.key).exists():
+        log.warning("%s is damaged or incomplete; computing it again", store.path(cell.key))
+    job.fitter.begin(cell.key)
+    cell.result = task.run(cell.key)
+    unread = job.fitter.settings() if job.takes_device() and not job.fitter.fits else {}
+    if unread:
+        raise InputError(
+            f"study={cell.study} trains nothing in a Trainer, so nothing reads {next(iter(unread))}"
+        )
+    cell.provenance = {
+        "version": __version__,
+        "commit": commit(),
+        "seed": job.seed,
+        "finished": datetime.now(UTC).isoformat(),
+    }
+    store.write(cell)
+    return store.read(cell.key)
 
 
 def run_job(
@@ -74,44 +90,37 @@ def run_job(
     A cell that fails does not stop the others. `report` is called whenever `status` has changed.
     The cells returned include those that other shards have stored by then.
     """
-    store, left_out = Store(job.results), tuple(f"{key}." for key in study.not_settings)
-    # Networks give slightly other numbers on another kind of device.
-    config = config | {"trainer": {"device": job.device_kind()}}
-    settings = {key: value for key, value in flatten(config) if not f"{key}.".startswith(left_out)}
-    shared: dict[str, Any] = {"study": study.name, "protocol": study.protocol, "settings": settings}
-    work = [
-        (Cell(model=job.model_name, axes=task.axes, inputs=task.inputs, **shared), task)
-        for task in study.tasks(job)
-    ]
+    store, shared = Store(job.results), _shared(study, job, config)
+    work = [(Cell(axes=task.axes, inputs=task.inputs, **shared), task) for task in study.tasks(job)]
     own = work[_share(shard)]
     for cell, _ in own:
+        store.find(cell)  # which gives it its key
         axes = (f"{name}={value}" for name, value in cell.axes.items())
         status.cells[cell.key] = " ".join([study.name, cell.model, *axes])
     report()
-    cells = {}
+    cells, mistakes = {}, set()
     for cell, task in own:
         try:
-            if stored := _stored(store, cell.key):
+            stored = store.find(cell)
+            if stored and task.is_complete(stored.result):
+                cells[cell.key] = store.relocate(stored, cell)
                 status.skipped += 1
-                cells[cell.key] = stored
                 continue
-            cell.result = task.run(cell.key)
-            cell.provenance = {
-                "version": __version__,
-                "commit": _commit(),
-                "seed": job.seed,
-                "finished": datetime.now(UTC).isoformat(),
-            }
-            store.write(cell)
-            cells[cell.key] = store.read(cell.key)
+            if cell.key in status.killed:
+                raise ChildProcessError(KILLED)
+            status.running = cell.key
+            report()
+            cells[cell.key] = _compute(cell, task, job, store)
             status.computed += 1
         except Exception as error:
             level = logging.DEBUG if describe(error) in status.failures.values() else logging.ERROR
             log.log(level, "%s: %s", status.cells[cell.key], describe(error), exc_info=True)
             status.failures[cell.key] = describe(error)
-        report()
+            if isinstance(error, InputError):
+                mistakes.add(cell.key)
+        status.running = None
+    status.refused = bool(mistakes) and mistakes == set(status.cells)
     found = (
-        cells.get(cell.key) if cell.key in status.cells else _stored(store, cell.key)
-        for cell, _ in work
+        cells.get(cell.key) if cell.key in status.cells else store.find(cell) for cell, _ in work
     )
     return [cell for cell in found if cell]

@@ -1,8 +1,9 @@
 """The error for a user's mistake, and the checks of settings that raise it."""
 
+import difflib
 import importlib
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from types import ModuleType
 from typing import Any
@@ -23,9 +24,16 @@ def describe(error: BaseException) -> str:
     elif isinstance(error, MemoryError):
         text = f"out of memory {error}"
     else:
-        plain = isinstance(error, InputError | FloatingPointError)
+        plain = isinstance(error, InputError | FloatingPointError | ChildProcessError)
         text = str(error) if plain else f"{type(error).__name__}: {error}"
     return " ".join(text.split())
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """The end of a message about `word`: the nearest of the known words, or else all of them."""
+    known = list(map(str, known))
+    nearest = difflib.get_close_matches(word, known, n=1)
+    return f"did you mean {nearest[0]}?" if nearest else f"there are {', '.join(known) or 'none'}"
 
 
 def check_int(name: str, value: Any, low: int, high: int | None = None) -> int:

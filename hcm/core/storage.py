@@ -5,9 +5,10 @@ import hashlib
 import json
 import math
 import os
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,16 @@ import numpy as np
 from hcm.core.errors import InputError, NewerFormatError
 
 StrPath = str | os.PathLike[str]
+
+
+def _replace(scratch: Path, target: Path) -> None:
+    """Windows refuses to replace a file while anybody reads it, so wait for them a little."""
+    for seconds in (0.01, 0.03, 0.1, 0.3, 1):
+        with suppress(PermissionError):
+            scratch.replace(target)
+            return
+        time.sleep(seconds)
+    scratch.replace(target)
 
 
 @contextmanager
@@ -28,7 +39,7 @@ def replacing(path: StrPath) -> Iterator[Path]:
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
-        scratch.replace(target)
+        _replace(scratch, target)
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -11,8 +11,9 @@ import pandas as pd
 from hcm.core.storage import digest
 from hcm.report.style import model_order
 from hcm.results.cell import Cell
+from hcm.results.identity import Comparison, canonical, content
 
-_OF_THE_MODEL = ("model.", "trainer.")
+_OF_THE_MODEL = ("model.", "trainer.", "callbacks.")
 
 
 @dataclass
@@ -34,43 +35,60 @@ def _differences(settings: Sequence[dict[str, Any]]) -> list[str]:
     differing = [
         key
         for key in keys
-        if len({_show(each[key]) for each in settings if key in each}) > 1
+        if len({canonical(each[key]) for each in settings if key in each}) > 1
         or not all(key in each for each in settings)
     ]
     # Another class brings other keys, which say nothing more than that it is another class.
-    if any(key.endswith("._target_") for key in differing):
-        differing = [k for k in differing if len({_show(s[k]) for s in settings if k in s}) > 1]
+    for name in ("model", "data"):
+        if f"{name}._target_" in differing:
+            differing = [
+                key
+                for key in differing
+                if not key.startswith(f"{name}.")
+                or key.endswith("._target_")
+                or len({canonical(each[key]) for each in settings if key in each}) > 1
+            ]
     return [
         ", ".join(f"{k.removeprefix('model.')}={_show(each[k])}" for k in differing if k in each)
         for each in settings
     ]
 
 
-def _condition(cell: Cell) -> dict[str, Any]:
-    shared = {k: v for k, v in cell.settings.items() if not k.startswith(_OF_THE_MODEL)}
-    content = {"content": digest(list(cell.inputs.values()))[:6]} if cell.inputs else {}
-    return {**shared, "protocol": cell.protocol, **content}
+def _condition(cell: Cell, terms: Comparison) -> dict[str, Any]:
+    shared = {k: v for k, v in terms.settings(cell).items() if not k.startswith(_OF_THE_MODEL)}
+    files = {"content": digest(content(cell))[:6]} if cell.inputs else {}
+    return {**shared, "protocol": cell.protocol, "data version": cell.version("data"), **files}
 
 
-def _label(cells: list[Cell]) -> None:
+def _as_given(cell: Cell, terms: Comparison) -> dict[str, Any]:
+    """The condition, with its paths as the user wrote them."""
+    paths = {key: cell.settings[key] for key in cell.places if not key.startswith(_OF_THE_MODEL)}
+    return _condition(cell, terms) | paths
+
+
+def _label(cells: list[Cell], terms: Comparison) -> None:
     by_model = defaultdict(list)
     for cell in cells:
         by_model[cell.model].append(cell)
     for model, peers in by_model.items():
-        for cell, own in zip(peers, _differences([c.settings for c in peers]), strict=True):
-            cell.label = f"{model} ({own})" if own else model
+        for cell, own in zip(peers, _differences(list(map(terms.settings, peers))), strict=True):
+            marks = [own] if own else []
+            if terms.is_older(cell, "model"):
+                marks.append(f"older version {cell.version('model')}")
+            cell.label = f"{model} ({', '.join(marks)})" if marks else model
 
 
 def group(cells: Sequence[Cell]) -> list[Group]:
     """Sort cells into groups, and label them."""
+    terms = Comparison(cells)
     studies: dict[str, dict[str, list[Cell]]] = defaultdict(lambda: defaultdict(list))
     for cell in cells:
-        studies[cell.study][digest(_condition(cell))].append(cell)
+        studies[cell.study][canonical(_condition(cell, terms))].append(cell)
     groups = []
     for study, by_condition in studies.items():
-        conditions = _differences([_condition(each[0]) for each in by_condition.values()])
+        conditions = _differences([_as_given(each[0], terms) for each in by_condition.values()])
         for condition, members in zip(conditions, by_condition.values(), strict=True):
-            _label(members)
+            _label(members, terms)
             members.sort(key=lambda c: (model_order(c.label), _sortable(c.axes)))
             groups.append(Group(study, condition, members))
     return sorted(groups, key=lambda each: (each.study, each.condition))
@@ -101,4 +119,5 @@ def summary(cells: Sequence[Cell]) -> str:
         f"{name} {value:{'.4g' if abs(value) < 1000 else '.0f'}}"
         for name, value in means.head(8).items()
     )
-    return f"{cells[0].model}{f', mean of {len(cells)} cells' * (len(cells) > 1)}: {shown}"
+    averaged = f", mean of {len(cells)} cells" if len(cells) > 1 else ""
+    return f"{cells[0].model}{averaged}: {shown}"

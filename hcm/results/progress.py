@@ -46,4 +46,4 @@ class Progress:
         self._thread.join()
         self._bar.close()
         self._refresh()
-        return self._statuses
+        return self._statuses[: len(self.run.plan())]

@@ -7,10 +7,12 @@ import importlib
 from collections.abc import Iterator
 from importlib.resources import files
 from types import ModuleType
+from typing import TYPE_CHECKING
 
-from hcm.report.blocks import Block, Table
-from hcm.report.groups import rows
 from hcm.results.cell import Cell
+
+if TYPE_CHECKING:
+    from hcm.report.blocks import Block
 
 _FIRST = ("benchmark", "chunk_growth")
 
@@ -24,16 +26,25 @@ def order(study: str) -> int:
     return _FIRST.index(study) if study in _FIRST else len(_FIRST)
 
 
+def metric_prefix(study: str) -> str:
+    """What stands before the names of a study's metrics in wandb."""
+    return "" if study == "benchmark" else f"{study}/"
+
+
 def title(study: str, cells: list[Cell]) -> str:
     """`TITLE` is a string, or a function of the cells."""
     given = getattr(_module(study), "TITLE", study)
     return given(cells) if callable(given) else given
 
 
-def blocks_of(study: str, cells: list[Cell]) -> Iterator[Block]:
+def blocks_of(study: str, cells: list[Cell]) -> Iterator["Block"]:
     """The study's own blocks, and its rows as CSV. A study without a module shows its rows."""
-    module = _module(study)
+    from hcm.report.blocks import Table  # matplotlib is slow to load, and most jobs draw nothing
+    from hcm.report.groups import rows
+
+    module, table = _module(study), rows(cells)
     name = getattr(module, "CSV", f"{study}.csv")
-    table = rows(cells).reindex(columns=getattr(module, "COLUMNS", None))
+    if columns := getattr(module, "COLUMNS", None):
+        table = table.reindex(columns=list(dict.fromkeys([*columns, *cells[0].axes])))
     yield Table("rows", table, "The numbers behind this section:", name, shown=0 if module else 200)
     yield from module.build(cells) if module else ()

@@ -1,0 +1,3 @@
+# Logs the learning rate. Needs a logger.
+learning_rate:
+  _target_: lightning.pytorch.callbacks.LearningRateMonitor

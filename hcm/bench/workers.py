@@ -1,0 +1,94 @@
+"""The processes of a local sweep. The death of one stops no other, and none outlives the command.
+
+In joblib's own pool, a killed worker ends all the others, and a killed parent ends none.
+"""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any
+
+import joblib
+import psutil
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from joblib.parallel import LokyBackend, ThreadingBackend
+
+from hcm.core.errors import InputError
+
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+_MOST_BARREN_DEATHS = 3  # of workers that had not yet begun their job
+
+
+def _end_with(parent: int) -> None:
+    """In a worker: exit as soon as the parent is gone."""
+
+    def watch() -> None:
+        with suppress(psutil.Error):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.3)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+class _Workers(ThreadingBackend):
+    """Each thread hands its jobs to a process of its own, and replaces it if it dies."""
+
+    def __init__(self, on_kill: Callable[[int], bool], **options: Any) -> None:
+        super().__init__(**options)
+        self._on_kill, self._stopped = on_kill, False
+        self._processes: dict[int, ProcessPoolExecutor] = {}  # by thread
+
+    def submit(self, func: Callable[[], Any], callback: Any = None) -> Any:
+        return super().submit(partial(self._run, func), callback)
+
+    def _process(self) -> ProcessPoolExecutor:
+        if (thread := threading.get_ident()) not in self._processes:
+            share = str(max(joblib.cpu_count() // self._n_jobs, 1))
+            self._processes[thread] = ProcessPoolExecutor(
+                max_workers=1,
+                initializer=_end_with,
+                initargs=(os.getpid(),),
+                env={name: os.environ.get(name, share) for name in _THREAD_LIMITS},
+            )
+        return self._processes[thread]
+
+    def _run(self, job: Callable[[], Any]) -> Any:
+        """A job that is started again skips its stored cells, and those that killed it."""
+        barren = 0
+        while barren < _MOST_BARREN_DEATHS and not self._stopped:
+            process, pid = self._process(), None
+            try:
+                pid = process.submit(os.getpid).result()
+                return process.submit(job).result()
+            except BrokenProcessPool:
+                del self._processes[threading.get_ident()]
+                if self._stopped or pid is None or not self._on_kill(pid):
+                    barren += 1
+        raise InputError("workers are killed as they start: try fewer hydra.launcher.n_jobs")
+
+    def abort_everything(self, ensure_ready: bool = True) -> None:
+        self._stopped = True
+        self.terminate()
+
+    def terminate(self) -> None:
+        for process in list(self._processes.values()):
+            process.shutdown(kill_workers=self._stopped)
+        super().terminate()
+
+
+@contextmanager
+def isolated_workers(on_kill: Callable[[int], bool]) -> Iterator[None]:
+    """Stand in for joblib's "loky" backend, the only one that Hydra's launcher asks for.
+
+    `on_kill` is told the id of a process that died, and says whether it had begun a job.
+    """
+    joblib.register_parallel_backend("loky", partial(_Workers, on_kill))
+    try:
+        yield
+    finally:
+        joblib.register_parallel_backend("loky", LokyBackend)

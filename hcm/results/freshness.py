@@ -1,0 +1,62 @@
+"""Whether the data files are still those that a cell was computed from."""
+
+import hashlib
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from hcm.core.errors import InputError
+from hcm.data.files.text import find_files
+from hcm.results.cell import Cell
+
+
+def absolute(path: object) -> str:
+    """One spelling for a file, a folder or a glob."""
+    return str(Path(str(path)).expanduser().resolve())
+
+
+def listing(places: Iterable[str]) -> list[str]:
+    """The files that these files, folders and globs stand for now."""
+    found: list[Path] = []
+    for place in map(Path, places):
+        with suppress(InputError, OSError):  # nothing is there
+            if place.is_dir():
+                found += [path for path in place.glob("[!.]*") if path.is_file()]
+            else:
+                found += find_files(place)
+    return sorted({absolute(path) for path in found})
+
+
+def _sha256(path: str) -> str | None:
+    try:
+        with Path(path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
+
+
+class Freshness:
+    """Looks at each file once."""
+
+    def __init__(self) -> None:
+        self._sha256, self._listing = cache(_sha256), cache(listing)
+
+    def changes(self, cell: Cell) -> dict[str, str]:
+        """What has happened to each file. Nothing, if none is here: the results were moved."""
+        now = {path: self._sha256(path) for path in cell.inputs}
+        found = self._listing(tuple(cell.places.values()))
+        if not (any(now.values()) or found):
+            return {}
+        changes = {
+            path: "has changed" if now[path] else "was removed"
+            for path, then in cell.inputs.items()
+            if now[path] != then
+        }
+        if cell.listed is not None:
+            kinds = {Path(path).suffix for path in cell.inputs}
+            new = sorted(set(found) - set(cell.listed))
+            in_folders = {path for path in new if str(Path(path).parent) in cell.places.values()}
+            wanted = [p for p in new if p not in in_folders or Path(p).suffix in kinds]
+            changes |= dict.fromkeys(wanted, "was added")
+        return changes
