@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from hcm.results.progress import Progress
 
 _GROUPS = ("study", "data", "model", "trainer", "callbacks", "logger", "launcher", "experiment")
-_TRAIN_KEYS = (*_GROUPS, "results", "seed", "shard", "online_decay")
+_TRAIN_KEYS = (*_GROUPS, "results", "seed", "shard", "online_decay", "short_term_memory")
 _EVALUATE_KEYS = (
     *("study", "data", "results", "published", "checkpoint", "architecture", "dashboard", "seed"),
 )
@@ -136,7 +136,9 @@ def _rescore(config: dict[str, Any]) -> str:
     model = load_checkpoint(str(config["checkpoint"]), architecture=architecture)
     asked = any(each.startswith("results=") for each in HydraConfig.get().overrides.task)
     results = Path(str(config["results"])) if asked else None
-    return rescore(model, data, check_int("seed", config["seed"], 0), results).to_string(index=False)
+    return rescore(model, data, check_int("seed", config["seed"], 0), results).to_string(
+        index=False
+    )
 
 
 def _evaluate(config: dict[str, Any]) -> str:

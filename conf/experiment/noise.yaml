@@ -2,6 +2,7 @@
 # Convergence on training data with replaced symbols, or that start inside a chunk.
 defaults:
   - override /study: noise
+short_term_memory: false  # so that hcm_compressive learns nothing from the held-out sequence
 data:
   length: [100, 500, 3000]
   graphs: 20

@@ -1,10 +1,10 @@
 """How a job's fits reach Lightning: the Trainer's options, callbacks, the logger and resuming."""
 
 import zipfile
-from functools import partial
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict
+from typing import Any, TypedDict
 
 from hcm.bench.compiling import compile_time
 from hcm.bench.logbook import Logbook
@@ -25,7 +25,7 @@ class Fitted(TypedDict):
     fit_seconds: float
     fit_cpu_seconds: float
     checkpoint: str | None  # its path in the results folder
-    validation_bits: NotRequired[float | None]
+    validation_bits: float | None  # cells of version 1 lack it
 
 
 @dataclass(kw_only=True)

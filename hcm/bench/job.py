@@ -1,6 +1,5 @@
 """What a study is given, and what it hands back."""
 
-import inspect
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -8,13 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
-from hcm.core.capabilities import lacking
-from hcm.core.errors import InputError
 from hcm.bench.fitting import Fitted, Fitter
 from hcm.bench.options import construct
+from hcm.core.capabilities import lacking
+from hcm.core.errors import InputError
 from hcm.core.persistence import Persistent
-from hcm.results.parts import options_of
 from hcm.data.source import stream
+from hcm.results.parts import options_of
 
 
 def oracle(*, truth: Any = None) -> Any:

@@ -1,10 +1,9 @@
 """Where a job's losses go as they happen, and its cells at the end: what `logger=` names."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hcm.bench.options import construct
@@ -41,7 +40,8 @@ class _PerFit(Logbook):
         given = self.factory.keywords
         try:
             logger = construct(
-                self.factory, **{k: v for k, v in offered.items() if k in accepted and k not in given}
+                self.factory,
+                **{k: v for k, v in offered.items() if k in accepted and k not in given},
             )
         except ModuleNotFoundError as error:
             raise InputError(

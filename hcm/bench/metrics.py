@@ -1,11 +1,13 @@
 """The one evaluation. It asks a model only for what the public interface offers."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
-from hcm.chunking.chunk_model import Chunk
+from hcm.chunking.chunk_model import Chunk, parse_codes
+from hcm.core.capabilities import HasChunks, HasSize, Samples, can
+from hcm.core.model import SequenceModel, sample_codes
 from hcm.data.generators.hierarchy import Hierarchy
 from hcm.data.source import Split, stream
 
@@ -14,19 +16,50 @@ _REFERENCE_SAMPLE = 500_000
 _UNSEEN = 0.5  # the count of a chunk that the truth's sample never holds: such a parse must cost
 
 
+class Scores(TypedDict):
+    """docs/metrics.md defines each. One that does not apply to the model or the data is None."""
+
+    kl_paper: float | None
+    kl: float | None
+    excess_bits: float | None
+    recall: float | None
+    precision: float | None
+    exact: int | None
+    length: int
+    bits: float | None
+    chunks: int | None
+    parameters: int | None
+    oracle_kl_paper: NotRequired[float]
+    oracle_kl: NotRequired[float]
+
+
+class ChunkRecord(TypedDict):
+    symbols: list[Any]
+    count: float
+    probability: float
+    parts: list[int]  # places in the same list of records
+
+
+def surprisals(model: Any, sequences: Sequence[Any]) -> list[np.ndarray]:
+    """Of each sequence. Our models take them all at once, and a user's may take only one."""
+    if sequences and getattr(type(model), "surprisal", None) is SequenceModel.surprisal:
+        return model.surprisal([list(seq) if isinstance(seq, str) else seq for seq in sequences])
+    return [np.asarray(model.surprisal(seq)) for seq in sequences]
+
+
 def mean_bits(model: Any, sequences: Sequence[Any]) -> float | None:
     """Mean surprisal per symbol, or None without data."""
     if not sequences:
         return None
-    bits = float(np.concatenate([np.asarray(model.surprisal(seq)) for seq in sequences]).mean())
+    bits = float(np.concatenate(surprisals(model, sequences)).mean())
     if not np.isfinite(bits):
         raise FloatingPointError("the model diverged: its held-out surprisal is not finite")
     return bits
 
 
-def parse_counts(truth: Hierarchy, symbols: Any) -> np.ndarray:
-    """How often each true chunk occurs in the greedy parse of `symbols`."""
-    return np.bincount(truth.encode(symbols), minlength=len(truth.chunks))
+def parse_counts(truth: Hierarchy, codes: np.ndarray) -> np.ndarray:
+    """How often each true chunk occurs in the greedy parse of a sequence, given in its codes."""
+    return np.bincount(parse_codes(truth, codes), minlength=len(truth.chunks))
 
 
 def divergence(counts: np.ndarray, reference: np.ndarray) -> float:
@@ -39,13 +72,13 @@ def kl_scores(
     model: Any, truth: Hierarchy, length: int, seed: int, size: int = KL_SAMPLE
 ) -> dict[str, float]:
     """`kl_paper` and `kl` of a model that was trained on `length` symbols, and of the truth."""
-    long = truth._sample(_REFERENCE_SAMPLE, np.random.default_rng(stream(seed, "reference")))
-    parsed = np.bincount(truth._parse(long), minlength=len(truth.chunks))
+    long = sample_codes(truth, _REFERENCE_SAMPLE, stream(seed, "reference"), truth.alphabet)
+    parsed = parse_counts(truth, long)
     reference = np.maximum(parsed, _UNSEEN)
     nominal = np.array([chunk.probability or _UNSEEN / parsed.sum() for chunk in truth.chunks])
     scores = {}
     for prefix, sampler in (("", model), ("oracle_", truth)):
-        sample = sampler.sample(max(length, size), seed=stream(seed, "sample"))
+        sample = sample_codes(sampler, max(length, size), stream(seed, "sample"), truth.alphabet)
         scores[f"{prefix}kl_paper"] = divergence(parse_counts(truth, sample[:length]), nominal)
         scores[f"{prefix}kl"] = divergence(parse_counts(truth, sample[:size]), reference)
     return scores
@@ -65,34 +98,35 @@ def recovery(learned: Sequence[Chunk], true: Sequence[Chunk]) -> dict[str, Any]:
     }
 
 
-def score(model: Any, split: Split, seed: int, *, kl_sample: int = KL_SAMPLE) -> dict[str, Any]:
-    """Every metric of a fitted model. One that does not apply to it or to the data is None."""
-    length, truth, chunks = sum(map(len, split.train)), split.truth, getattr(model, "chunks", None)
-    scores: dict[str, Any] = dict.fromkeys(
-        ["kl_paper", "kl", "excess_bits", "recall", "precision", "exact"]
-    )
+def score(model: Any, split: Split, seed: int, *, kl_sample: int = KL_SAMPLE) -> Scores:
+    """Every metric of a fitted model that it and the data allow."""
+    length, truth = sum(map(len, split.train)), split.truth
+    chunks = model.chunks if can(model, HasChunks) else None
+    scores: Any = dict.fromkeys(["kl_paper", "kl", "excess_bits", "recall", "precision", "exact"])
     scores |= {
         "length": length,
         "bits": mean_bits(model, split.test),
         "chunks": None if chunks is None else len(_longer(chunks)),
-        "parameters": getattr(model, "n_parameters", None),
+        "parameters": model.n_parameters if can(model, HasSize) else None,
     }
-    if truth is not None:
+    if truth is not None and split.test:
         scores["excess_bits"] = scores["bits"] - mean_bits(truth, split.test)
+    if isinstance(truth, Hierarchy) and can(model, Samples):
         scores |= kl_scores(model, truth, length, seed, kl_sample)
-        scores |= {} if chunks is None else recovery(chunks, truth.chunks)
+    if chunks is not None and can(truth, HasChunks):
+        scores |= recovery(chunks, truth.chunks)
     return scores
 
 
-def chunk_records(chunks: Sequence[Chunk]) -> list[dict[str, Any]]:
+def chunk_records(chunks: Sequence[Chunk]) -> list[ChunkRecord]:
     """Chunks as cells store them, and as `hcm.report.hierarchy` shows them."""
     index = {chunk.symbols: i for i, chunk in enumerate(chunks)}
     return [
-        {
-            "symbols": list(chunk.symbols),
-            "count": chunk.count,
-            "probability": chunk.probability,
-            "parts": [index[part.symbols] for part in chunk.parts],
-        }
+        ChunkRecord(
+            symbols=list(chunk.symbols),
+            count=chunk.count,
+            probability=chunk.probability,
+            parts=[index[part.symbols] for part in chunk.parts],
+        )
         for chunk in chunks
     ]

@@ -1,6 +1,5 @@
 """Checking that something reads every key of a config, and calling the classes that it names."""
 
-import difflib
 import inspect
 from collections.abc import Sequence
 from functools import partial

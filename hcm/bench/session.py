@@ -3,7 +3,7 @@
 import logging
 import math
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -64,7 +64,9 @@ class Session:
         return construct(self.factory(node)) if node and "_target_" in node else None
 
     def _fitter(self, config: dict[str, Any]) -> Fitter:
-        options = {k: v for k, v in config["trainer"].items() if k not in ("accelerator", "threads")}
+        options = {
+            k: v for k, v in config["trainer"].items() if k not in ("accelerator", "threads")
+        }
         callbacks = {}
         for name, node in (config.get("callbacks") or {}).items():
             if node is not None:

@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
 import numpy as np
 
 from hcm.core.alphabet import Symbol, sort_key, training_size
+from hcm.core.errors import InputError
 
 if TYPE_CHECKING:
     from hcm.data.files.sequences import Reading
@@ -20,6 +21,18 @@ Sequences = list[list[Symbol]]
 def stream(seed: int, *names: object) -> int:
     """The seed of the random stream that has these names. Different names are independent."""
     return int(hashlib.sha256(repr((seed, *names)).encode()).hexdigest()[:15], 16)
+
+
+def _as_lists(name: str, sequences: Any) -> Sequences:
+    """Sequences may come as tuples, arrays or tensors too. Strings could be words or lines."""
+    if isinstance(sequences, list) and all(type(seq) is list for seq in sequences):
+        return sequences
+    if any(isinstance(seq, str) or not isinstance(seq, Sized) for seq in sequences):
+        raise InputError(
+            f"a Split's {name} is a list of lists of symbols: pass [symbols] for one sequence, "
+            "or [list(line) for line in lines] for lines of characters"
+        )
+    return [list(seq) if isinstance(seq, list | tuple) else seq.tolist() for seq in sequences]
 
 
 @dataclass(kw_only=True)
@@ -35,6 +48,7 @@ class Split:
     reading: "Reading | None" = None  # of files: the names and times of the sequences
 
     def __post_init__(self) -> None:
+        self.train, self.test = _as_lists("train", self.train), _as_lists("test", self.test)
         if not len(self.alphabet):
             found = set(chain.from_iterable([*self.train, *self.test]))
             self.alphabet = sorted(found, key=sort_key)
@@ -83,6 +97,18 @@ class Source(ABC):
     def unseen(self, seed: int) -> Iterator[Split]:
         """Data on whose `test` to score a model that was fitted elsewhere."""
         return (self.split(axes, seed) for axes in self.replicates())
+
+
+def split_of(source: SequenceSource, axes: dict[str, Any], seed: int) -> Split:
+    """`source.split`, checked, as the source may be the user's own."""
+    split = source.split(axes, seed)
+    if not isinstance(split, Split):
+        raise InputError(
+            f"{type(source).__name__}.split must return an hcm.data.Split, "
+            f"not {type(split).__name__}"
+        )
+    split.axes = split.axes or axes
+    return split
 
 
 def hold_out(sequences: Sequences, share: float) -> tuple[Sequences, Sequences]:

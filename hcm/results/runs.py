@@ -4,9 +4,9 @@ A command has a folder under `runs/`, with `plan.json` and a numbered folder for
 """
 
 import subprocess
-from functools import cache
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 

@@ -99,7 +99,9 @@ class Store:
             try:
                 cells.append(self.read(path.stem))
             except InputError as error:
-                advice = "repeated" if len(path.stem) == KEY_LENGTH else "repeated and it is deleted"
+                advice = (
+                    "repeated" if len(path.stem) == KEY_LENGTH else "repeated and it is deleted"
+                )
                 contents.notes.append(f"Left out, until its run is {advice}: {error}.")
         contents.keys = {cell.key for cell in cells}
         terms, files, asked = Comparison(cells), Freshness(), last_asked(self.root)

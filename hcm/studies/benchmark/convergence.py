@@ -1,9 +1,7 @@
-"""Curves, paired differences and recovery on generated hierarchies."""
+"""Curves, paired differences and recovery on generated data."""
 
 from collections.abc import Iterator
-from itertools import combinations
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure as Drawing
 
@@ -13,8 +11,9 @@ from hcm.report.groups import rows
 from hcm.report.hierarchy import chunk_table, draw_hierarchies
 from hcm.report.style import panels
 from hcm.results.cell import Cell
-from hcm.stats.intervals import interval
+from hcm.studies.benchmark.differences import paired_differences
 from hcm.studies.benchmark.leaderboard import leaderboard, table_by_length
+from hcm.studies.benchmark.result import Result
 
 LENGTH = "Training length (symbols)"
 _CURVES = {
@@ -59,22 +58,6 @@ def curves_by_depth(frame: pd.DataFrame, metric: str, name: str) -> Drawing:
     return figure
 
 
-def paired_differences(frame: pd.DataFrame) -> pd.DataFrame:
-    """Each model minus each other, on the graphs that both ran on, by depth and over all."""
-    found = []
-    for metric in ("excess_bits", "kl_paper"):
-        wide = frame.pivot_table(metric, ["length", "depth", "graph"], "variant")
-        for a, b in combinations([v for v in frame.variant.unique() if v in wide], 2):
-            difference = (wide[a] - wide[b]).dropna()
-            groups = [((length, "all"), each) for length, each in difference.groupby("length")]
-            for (length, depth), each in groups + list(difference.groupby(["length", "depth"])):
-                mean, low, high = interval(each)
-                better = a if high < 0 else b if low > 0 else "undecided"
-                found.append((metric, a, b, depth, length, len(each), mean, low, high, better))
-    names = "metric model minus depth length graphs difference low high better"
-    return pd.DataFrame(found, columns=names.split())
-
-
 def _comparison(frame: pd.DataFrame) -> Iterator[Block]:
     paired = paired_differences(frame[frame.model != "oracle"])
     if paired.empty:
@@ -92,8 +75,8 @@ def _comparison(frame: pd.DataFrame) -> Iterator[Block]:
     yield Table("paired", paired, caption, csv="paired.csv", shown=0)
 
 
-def _recovery(frame: pd.DataFrame, cells: list[Cell]) -> Iterator[Block]:
-    learners = frame[frame.chunks.notna() & (frame.model != "oracle")]
+def _recovery(frame: pd.DataFrame, cells: list[Cell[Result]]) -> Iterator[Block]:
+    learners = frame[frame.exact.notna() & (frame.model != "oracle")]
     if not learners.empty:
         yield Heading("Recovery of the true chunks")
         figure, row = panels(4, columns=4, size=(2.6, 2.5))
@@ -107,14 +90,14 @@ def _recovery(frame: pd.DataFrame, cells: list[Cell]) -> Iterator[Block]:
             plain_ticks(axes.xaxis)
         shared_legend(figure)
         yield Figure("recovery", figure, "Over all depths; atoms are not counted.")
-    drawn = [cell for cell in cells if "chunks" in cell.result and cell.model != "oracle"]
+    drawn = [cell for cell in cells if cell.result.get("true_chunks") and cell.model != "oracle"]
     depths = sorted({cell.axes["depth"] for cell in drawn})
     for label in dict.fromkeys(cell.label for cell in drawn):
         cell = max(
             (cell for cell in drawn if cell.label == label),
             key=lambda c: (c.axes["depth"] == depths[(len(depths) - 1) // 2], c.axes["length"]),
         )
-        learned, truth = cell.result["chunks"], cell.result["true_chunks"]
+        learned, truth = cell.result["chunks"], cell.result["true_chunks"] or []
         shared = {tuple(c["symbols"]) for c in learned} & {tuple(c["symbols"]) for c in truth}
         figure = draw_hierarchies({"Truth": truth, label: learned}, shaded=shared)
         where = "Graph {graph} of depth {depth}, after {length:,} symbols.".format(**cell.axes)
@@ -134,14 +117,24 @@ def _verdict(frame: pd.DataFrame) -> str:
     return text + "Bands and ± are 95% intervals over graphs."
 
 
-def build(cells: list[Cell]) -> Iterator[Block]:
+def _learns_while_scored(cell: Cell[Result]) -> bool:
+    return cell.settings.get("model.memory") is True or cell.parts["model"].name == "PPM"
+
+
+def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     frame = rows(cells)
     yield Text(_verdict(frame))
+    if adapting := sorted({cell.label for cell in cells if _learns_while_scored(cell)}):
+        yield Text(
+            f"{', '.join(adapting)} can also learn from the held-out sequence while reading it, "
+            "which helps after little training. For CompressiveHCM, model.memory=false stops that."
+        )
     caption = "Ranked by excess bits at the greatest length, over all depths."
     yield Table("leaderboard", leaderboard(frame), caption, csv="leaderboard.csv")
     for metric, (name, caption) in _CURVES.items():
-        if not np.isnan(frame[metric]).all():
-            yield Figure(f"{metric}_curves", curves_by_depth(frame, metric, name), caption)
+        if frame[metric].isna().all():
+            continue
+        yield Figure(f"{metric}_curves", curves_by_depth(frame, metric, name), caption)
         if metric != "kl" and frame.length.nunique() > 1:
             caption = f"{name} by training length, over all depths."
             yield Table(f"{metric}_table", table_by_length(frame, metric), caption)

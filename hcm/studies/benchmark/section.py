@@ -1,27 +1,37 @@
-"""The main study, on generated hierarchies or on a user's file."""
+"""The main study: on a generator, on a user's file, or on any other source."""
 
 from collections.abc import Iterator
 
 from hcm.report.blocks import Block
 from hcm.results.cell import Cell
-from hcm.studies.benchmark import convergence as _convergence
-from hcm.studies.benchmark import user_file as _user_file
+from hcm.studies.benchmark import any_source, convergence, user_file
+from hcm.studies.benchmark.result import Result
 
 CSV = "results.csv"
 COLUMNS = [
     *("model", "depth", "length", "graph", "kl_paper", "kl", "bits", "excess_bits", "recall"),
     *("precision", "exact", "chunks", "fit_seconds", "fit_cpu_seconds", "parameters"),
-    *("oracle_kl_paper", "oracle_kl", "variant", "checkpoint"),
+    *("oracle_kl_paper", "oracle_kl", "variant", "checkpoint", "validation_bits"),
 ]
 
 
-def _title(cells: list[Cell]) -> str:
-    path = cells[0].settings.get("data.path")
-    return "Learning known hierarchies" if path is None else f"Chunks in {path}"
+def _title(cells: list[Cell[Result]]) -> str:
+    first = cells[0]
+    source = first.parts["data"].name.rpartition(".")[2] if "data" in first.parts else "the data"
+    if source == "GeneratorData":
+        return "Learning known hierarchies"
+    name = first.settings.get("data.path") or first.settings.get("data.name") or source
+    return f"Chunks in {name}" if "reading" in first.result else f"Learning from {name}"
 
 
 TITLE = _title
 
 
-def build(cells: list[Cell]) -> Iterator[Block]:
-    return (_convergence if "depth" in cells[0].axes else _user_file).build(cells)
+def build(cells: list[Cell[Result]]) -> Iterator[Block]:
+    first = cells[0]
+    if "reading" in first.result and not first.axes:
+        return user_file.build(cells)
+    has_truth = first.result["rows"][0]["excess_bits"] is not None
+    if has_truth and set(first.axes) == {"depth", "length", "graph"}:
+        return convergence.build(cells)
+    return any_source.build(cells)

@@ -1,0 +1,4 @@
+_target_: my_source.Phrases
+phrases: [doremi, fa, sola]
+length: [100, 1000]
+graphs: 3
