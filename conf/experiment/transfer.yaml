@@ -3,6 +3,8 @@
 defaults:
   - override /study: transfer
   - override /data: none
+study:
+  authors: true
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -12,3 +12,4 @@ seeds: 50
 pairs: 50           # random pairs of hierarchies
 pair_depth: 5       # joins in each
 pair_length: 200    # symbols of the second of a pair
+authors: false      # also run the authors' protocol, for models that can be given chunks

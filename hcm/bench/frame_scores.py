@@ -2,31 +2,34 @@
 
 import sys
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
 from hcm.bench.job import Job
+from hcm.core.capabilities import HasChunks, can
 from hcm.core.errors import InputError
 from hcm.grid.chunk import GridChunk
 from hcm.grid.model import FrameModel
 
 
-def check_frame_model(job: Job, *, chunks: bool = False) -> bool:
-    """Refuse a model that cannot do the study. Returns whether it has chunks.
+class GridRecord(TypedDict):
+    cells: Any  # of (time, position..., value)
+    count: float
+    parts: list[int]  # places in the same list of records
 
-    A chunk model first fits a few frames, so that no timing includes the compiling of kernels.
-    """
+
+def check_frame_model(job: Job, *, chunks: bool = False) -> bool:
+    """Refuse a model that cannot do the study. Returns whether it has chunks."""
     model = job.new_model()
     if not isinstance(model, FrameModel):
         raise InputError(
             f"model={job.model_name} learns sequences, not frames: "
             "use hcm_grid, hcm_grid_online or rnn_frames"
         )
-    job.require(model, *["chunks"] * chunks)
-    if has_chunks := hasattr(type(model), "chunks"):
-        model.fit(np.tile(np.eye(2, dtype=int), (50, 2)))
-    return has_chunks
+    if chunks:
+        job.require(model, HasChunks)
+    return can(model, HasChunks)
 
 
 def independent_bits(train: np.ndarray, test: np.ndarray, alphabet: np.ndarray) -> float:
@@ -49,9 +52,9 @@ def peak_megabytes() -> float | None:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
 
-def chunk_records(chunks: Iterable[GridChunk]) -> list[dict[str, Any]]:
-    """`cells`, `count`, and `parts` as indices, for these chunks and for all their parts."""
-    records: list[dict[str, Any]] = []
+def chunk_records(chunks: Iterable[GridChunk]) -> list[GridRecord]:
+    """For these chunks, and for all their parts."""
+    records: list[GridRecord] = []
     places: dict[int, int] = {}
 
     def place(chunk: GridChunk) -> int:

@@ -84,6 +84,12 @@ def kl_scores(
     return scores
 
 
+def paper_kl(model: Any, truth: Hierarchy, size: int, seed: int) -> float:
+    """`kl_paper` alone, from a sample of `size` symbols."""
+    nominal = np.array([chunk.probability or _UNSEEN / size for chunk in truth.chunks])
+    return divergence(parse_counts(truth, sample_codes(model, size, seed, truth.alphabet)), nominal)
+
+
 def _longer(chunks: Sequence[Chunk]) -> set[tuple[Any, ...]]:
     return {tuple(chunk.symbols) for chunk in chunks if len(chunk.symbols) > 1}
 

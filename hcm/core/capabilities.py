@@ -43,6 +43,11 @@ class Streams(Protocol):
     def observe(self, seq: Any, *, alphabet: Any = None) -> np.ndarray: ...
 
 
+class HasModule(Protocol):
+    @property
+    def module(self) -> Any: ...
+
+
 class HasSize(Protocol):
     @property
     def n_parameters(self) -> int: ...

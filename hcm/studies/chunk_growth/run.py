@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from hcm.bench.chunk_rule import inside_chunk, mean_size
 from hcm.bench.job import Job, Task
+from hcm.core.capabilities import Parses, can
 from hcm.core.errors import InputError, check_int
 from hcm.data.generators.hierarchy import Hierarchy
+from hcm.studies.chunk_growth.result import Result, Row
 
 
 class ChunkGrowth:
@@ -35,21 +36,22 @@ class ChunkGrowth:
         for graph in range(self.graphs):
             yield Task({"graph": graph}, partial(self._run, job, graph))
 
-    def _run(self, job: Job, graph: int, key: str) -> dict[str, Any]:
+    def _run(self, job: Job, graph: int, key: str) -> Result:
         train = self.truth.sample(self.lengths[-1], seed=job.stream("growth train", graph))
         test = self.truth.sample(self.test_length, seed=job.stream("growth test", graph))
-        rows, surprisals = [], []
+        own_sizes, surprisals = [], []
         for length in self.lengths:
             model = job.new_model("growth", graph, truth=self.truth)
             job.fit(model, train[:length], alphabet=self.truth.alphabet)
             surprisals.append(model.surprisal(test))
-            own = len(test) / len(model.parse(test)) if hasattr(model, "parse") else None
-            rows.append({"length": length, "own_size": own, "bits": surprisals[-1].mean()})
+            own_sizes.append(len(test) / len(model.parse(test)) if can(model, Parses) else None)
         # One mixture for the whole of training, as for a person's reaction times.
-        inside = inside_chunk(np.concatenate(surprisals)).reshape(len(rows), -1)
-        return {
-            "rows": [
-                row | {"size": mean_size(each)} for row, each in zip(rows, inside, strict=True)
+        inside = inside_chunk(np.concatenate(surprisals)).reshape(len(self.lengths), -1)
+        stages = zip(self.lengths, own_sizes, surprisals, inside, strict=True)
+        return Result(
+            rows=[
+                Row(length=length, own_size=own, bits=bits.mean(), size=mean_size(goes_on))
+                for length, own, bits, goes_on in stages
             ],
-            "true_size": sum(len(chunk) * chunk.probability for chunk in self.truth.chunks),
-        }
+            true_size=sum(len(chunk) * chunk.probability for chunk in self.truth.chunks),
+        )

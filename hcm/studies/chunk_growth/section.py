@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from hcm.report.blocks import Block, Figure, Table, Text
@@ -10,21 +9,18 @@ from hcm.report.curves import draw_curves, plus_minus, shared_legend
 from hcm.report.groups import rows
 from hcm.report.style import colour, panels, printable
 from hcm.results.cell import Cell
+from hcm.stats.association import slope
 from hcm.stats.intervals import interval
+from hcm.studies.chunk_growth.result import Result
 
 TITLE = "Chunk growth"
 _SIZES = {"size": "Read off the surprisal", "own_size": "The model's own parse"}
 
 
-def _slope(run: pd.DataFrame, size: str) -> float:
-    enough = run["length"].nunique() > 1 and run[size].notna().all()
-    return 100 * np.polyfit(run["length"], run[size], 1)[0] if enough else np.nan
-
-
-def build(cells: list[Cell]) -> Iterator[Block]:
+def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     frame = rows(cells)
     rates = pd.DataFrame(
-        {"variant": label, **{size: _slope(run, size) for size in _SIZES}}
+        {"variant": label, **{size: 100 * slope(run["length"], run[size]) for size in _SIZES}}
         for (label, _), run in frame.groupby(["variant", "graph"], sort=False)
     )
     yield Text(

@@ -1,1 +1,1 @@
-"""Figure 6: chunks of brain activity, beside those of series whose regions are shifted in time."""
+"""Figure 6: chunks of brain activity, beside those of surrogate series."""

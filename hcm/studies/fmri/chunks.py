@@ -14,11 +14,12 @@ from hcm.report.blocks import Block, Figure, Heading, Html, Table, Text
 from hcm.report.grid_pictures import chunk_name, named_hierarchy
 from hcm.report.style import panels, printable
 from hcm.results.cell import Cell
+from hcm.studies.fmri.result import Result
 
 _SHOWN = 12
 
 
-def _glass_brains(result: dict[str, Any]) -> Drawing:
+def _glass_brains(result: Result) -> Drawing:
     plotting, chunks = import_extra("nilearn.plotting", "fmri"), result["recurring"][:6]
     figure = Drawing(figsize=(10, 2.1 * -(-len(chunks) // 2)))
     grid = figure.subplots(-(-len(chunks) // 2), 2, squeeze=False, gridspec_kw={"hspace": 0.3})
@@ -43,7 +44,7 @@ def _glass_brains(result: dict[str, Any]) -> Drawing:
     return figure
 
 
-def recurring_blocks(cells: list[Cell]) -> Iterator[Block]:
+def recurring_blocks(cells: list[Cell[Result]]) -> Iterator[Block]:
     yield Heading("Chunks that recur across people")
     for cell in (cell for cell in cells if cell.axes["surrogate"] == 0):
         test, result = cell.axes["test"], cell.result
@@ -70,10 +71,10 @@ def recurring_blocks(cells: list[Cell]) -> Iterator[Block]:
                 yield Text(f"No glass brain is drawn, since {error}.")
 
 
-def _heat_map(cell: Cell) -> Drawing:
-    result, kinds = cell.result, cell.result["events"]
+def _heat_map(cell: Cell[Result], kinds: dict[str, int], locking: dict[str, Any]) -> Drawing:
+    result = cell.result
     chance, p, probability = (
-        np.array(result["locking"][name]) for name in ("chance", "p_corrected", "probability")
+        np.array(locking[name]) for name in ("chance", "p_corrected", "probability")
     )
     shown = np.argsort(p.min(axis=1), kind="stable")[:_SHOWN]
     figure, (axes,) = panels(1, size=(5.6 + 0.42 * len(kinds), 0.9 + 0.3 * max(len(shown), 6)))
@@ -81,7 +82,7 @@ def _heat_map(cell: Cell) -> Drawing:
     top = max(np.abs(excess).max(), 0.01)
     image = axes.imshow(excess, cmap="RdBu_r", vmin=-top, vmax=top, aspect="auto")
     for row, kind in np.ndindex(excess.shape):
-        star = "*" * (p[shown[row], kind] <= cell.settings["study.level"]).item()
+        star = "*" if p[shown[row], kind] <= cell.settings["study.level"] else ""
         ink = "white" if abs(excess[row, kind]) > 0.6 * top else "black"
         text = f"{probability[shown[row], kind]:.2f}{star}"
         axes.text(kind, row, text, ha="center", va="center", fontsize=7.5, color=ink)
@@ -94,7 +95,7 @@ def _heat_map(cell: Cell) -> Drawing:
     return figure
 
 
-def event_blocks(real: list[Cell]) -> Iterator[Block]:
+def event_blocks(real: list[Cell[Result]]) -> Iterator[Block]:
     yield Heading("Chunks after events")
     first, settings = real[0].result, real[0].settings
     if first["rare_events"]:
@@ -109,26 +110,41 @@ def event_blocks(real: list[Cell]) -> Iterator[Block]:
         f"{first['volumes']} circular shifts of all events, so no p is below "
         f"{1 / first['volumes']:.3f}. The correction is over all chunks and kinds of event (max-T)."
     )
+    if first.get("lagged_locking"):
+        yield Text(
+            f"Blood flow follows a stimulus late, so every test is repeated with "
+            f"{settings['study.lag']:g} s added to the onsets. That is a second look at the same "
+            "data, for which the p values are not corrected."
+        )
     for cell in (cell for cell in real if cell.result["recurring"]):
-        result, test = cell.result, cell.axes["test"]
-        names = [chunk_name(chunk["cells"], result["regions"]) for chunk in result["recurring"]]
-        index = pd.MultiIndex.from_product([names, result["events"]], names=["chunk", "event"])
-        table = pd.DataFrame({k: np.ravel(v) for k, v in result["locking"].items()}, index)
-        table = (
-            table.reset_index()
-            .sort_values(["p_corrected", "p"])
-            .assign(test=test, model=cell.label)
-        )
-        linked, plain = ((table[p] <= settings["study.level"]).sum() for p in ("p_corrected", "p"))
-        caption = (
-            f"The chunks with the lowest p. Of {len(table):,} links, {plain:,} have p ≤ "
-            f"{settings['study.level']:g}, and {linked:,} keep it after the correction (*)."
-        )
-        yield Figure(f"fmri_events_{test}_{cell.label}", _heat_map(cell), caption)
-        yield Table(f"events_{test}", table, "All links:", csv="fmri_events.csv", shown=0)
+        result = cell.result
+        if locking := result["locking"]:
+            yield from _links(cell, 0, result["events"], locking)
+        if locking := result.get("lagged_locking"):
+            yield from _links(cell, settings["study.lag"], result["lagged_events"], locking)
 
 
-def _personal_rows(cell: Cell) -> Iterator[dict[str, Any]]:
+def _links(
+    cell: Cell[Result], lag: float, kinds: dict[str, int], locking: dict[str, Any]
+) -> Iterator[Block]:
+    result, test, level = cell.result, cell.axes["test"], cell.settings["study.level"]
+    names = [chunk_name(chunk["cells"], result["regions"]) for chunk in result["recurring"]]
+    index = pd.MultiIndex.from_product([names, kinds], names=["chunk", "event"])
+    table = pd.DataFrame({name: np.ravel(each) for name, each in locking.items()}, index)
+    table = table.reset_index().sort_values(["p_corrected", "p"])
+    linked, plain = ((table[p] <= level).sum() for p in ("p_corrected", "p"))
+    caption = (
+        f"With a lag of {lag:g} s: the chunks with the lowest p. Of {len(table):,} links, "
+        f"{plain:,} have p ≤ {level:g}, and {linked:,} keep it after the correction (*). The "
+        f"smallest corrected p is {table['p_corrected'].min():.3f}."
+    )
+    name = f"events_{test}_lagged" if lag else f"events_{test}"
+    csv = "fmri_events_lagged.csv" if lag else "fmri_events.csv"
+    yield Figure(f"fmri_{name}_{cell.label}", _heat_map(cell, kinds, locking), caption)
+    yield Table(name, table.assign(test=test, model=cell.label), "All links:", csv=csv, shown=0)
+
+
+def _personal_rows(cell: Cell[Result]) -> Iterator[dict[str, Any]]:
     result = cell.result
     for about, chunks in zip(result["rows"], result["people"], strict=True):
         names = [chunk_name(chunk["cells"], result["regions"]) for chunk in chunks]
@@ -144,7 +160,7 @@ def _personal_rows(cell: Cell) -> Iterator[dict[str, Any]]:
                 yield row
 
 
-def personal_blocks(real: list[Cell]) -> Iterator[Block]:
+def personal_blocks(real: list[Cell[Result]]) -> Iterator[Block]:
     yield Heading("Each participant's chunks")
     tables = {cell.axes["test"]: pd.DataFrame(_personal_rows(cell)) for cell in real}
     everything = pd.concat(tables.values(), ignore_index=True)

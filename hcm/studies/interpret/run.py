@@ -12,13 +12,16 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from hcm.bench.job import Job, Task
+from hcm.core.capabilities import HasModule, can
 from hcm.core.errors import InputError, check_choice, check_int, import_extra
 from hcm.data.files.text import fingerprints
+from hcm.data.generators.hierarchy import Hierarchy
 from hcm.data.generators.source import GeneratorData
 from hcm.data.source import Split, stream
 from hcm.interpret import Finding, Labelled, TooFewCases
 from hcm.results.cell import Cell
 from hcm.results.store import Store
+from hcm.studies.interpret.ceiling import ideal_accuracy
 from hcm.studies.interpret.methods import (
     METHODS,
     OF_THE_OUTPUT,
@@ -27,6 +30,7 @@ from hcm.studies.interpret.methods import (
     Layers,
     analyses,
 )
+from hcm.studies.interpret.result import Bits, Named, Picture, Result, Row, Skipped
 from hcm.training import load_checkpoint
 
 log = logging.getLogger(__name__)
@@ -44,6 +48,7 @@ class Interpret:
     """The options are the keys of conf/study/interpret.yaml."""
 
     name, protocol = "interpret", 1
+    paths = ("checkpoint",)
     not_settings: ClassVar[tuple[str, ...]] = (
         "data.depth",
         "data.length",
@@ -80,23 +85,23 @@ class Interpret:
         if not isinstance(job.data, GeneratorData):
             raise InputError("study=interpret needs data=generator, whose true chunks are known")
         check_int("data.test_length", job.data.test_length, _SHORTEST_TEST)
-        job.require(job.new_model(), "module", "build")
+        job.require(job.new_model(), HasModule, "build")
         if self.checkpoint is not None:
             yield from self._checkpoint_task(job, self.checkpoint)
         else:
             for axes in job.data.replicates():
                 yield Task(axes, partial(self._train_and_inspect, job, axes))
 
-    def _train_and_inspect(self, job: Job, axes: dict[str, Any], key: str) -> dict[str, Any]:
+    def _train_and_inspect(self, job: Job, axes: dict[str, Any], key: str) -> Result:
         split, model = job.data.split(axes, job.seed), job.new_model(*axes.values())
         job.fit(model, split.train, alphabet=split.alphabet)
-        return self._inspect(job, model, split, job.seed)
+        return self._inspect(job, model, split, job.seed, Named())
 
     def _checkpoint_task(self, job: Job, path: Path) -> Iterator[Task]:
         """Of a sweep's models, the one of the checkpoint's class takes it."""
         model, cell = load_checkpoint(path), _cell_of(path)
         kind = type(model).__name__
-        if not hasattr(type(model), "module"):
+        if not can(model, HasModule):
             raise InputError(f"{path} holds no network, but the class {kind}")
         if type(model) is not job.model_factory.func:
             log.warning(
@@ -111,22 +116,25 @@ class Interpret:
             raise InputError(f"{path} was trained on a file, whose true chunks are not known")
         else:
             axes, seed = cell.axes, cell.settings["seed"]
-            data = GeneratorData(atoms=cell.settings["data.atoms"], test_length=data.test_length)
+            data = GeneratorData(
+                atoms=cell.settings["data.atoms"],
+                joins=cell.settings.get("data.joins", "chunks"),
+                test_length=data.test_length,
+            )
 
-        def run(key: str) -> dict[str, Any]:
+        def run(key: str) -> Result:
             split = data.split(axes, seed)
             if cell is None:
                 _check_trained_on(model, split, path)
             name = job.model_name if cell is None else cell.model
-            return self._inspect(job, model, split, seed, model=name, variant=name)
+            return self._inspect(job, model, split, seed, Named(model=name, variant=name))
 
         yield Task(axes, run, fingerprints([path]))
 
-    def _inspect(
-        self, job: Job, network: Any, split: Split, seed: int, **label: str
-    ) -> dict[str, Any]:
+    def _inspect(self, job: Job, network: Any, split: Split, seed: int, label: Named) -> Result:
         truth, axes = split.truth, split.axes
-        assert truth is not None
+        if not isinstance(truth, Hierarchy):
+            raise InputError("study=interpret needs data=generator, whose true chunks are known")
         data = Labelled.sample(truth, len(split.test[0]), seed=split.seeds["test"])
 
         def training() -> Labelled:
@@ -139,7 +147,11 @@ class Interpret:
         top = layers.stack[-1]
         untrained = copy.deepcopy(network).build(network.alphabet).module
         draws = stream(seed, "interpret", axes["depth"], axes["graph"])
-        rows, skipped, pictures = [], [], {}
+        scored = (np.array_split(each, 2)[1] for each in (data.symbols, data.chunks, data.offsets))
+        ceilings = ideal_accuracy(truth, *scored)
+        rows: list[Row] = []
+        skipped: list[Skipped] = []
+        pictures = {}
         torch.set_num_threads(job.threads)
         for analysis in analyses(layers, data, training, seed=draws, **self.options):
             if analysis.method not in self.methods:
@@ -149,9 +161,9 @@ class Interpret:
                     found = analysis.run(network.module)
                     before = analysis.run(untrained) if analysis.method in WITH_UNTRAINED else {}
             except TooFewCases as error:
-                skipped.append(label | {"method": analysis.method, "reason": str(error)})
+                skipped.append({**label, "method": analysis.method, "reason": str(error)})
                 continue
-            rows += [label | row for row in _rows(analysis, found, before, top)]
+            rows += [{**label, **row} for row in _rows(analysis, found, before, top, ceilings)]
             if analysis.method == "probe" and (self.checkpoint or axes["graph"] == 0):
                 pictures[analysis.layer] = _picture(found["chunk"])
                 if analysis.layer == top:
@@ -159,15 +171,19 @@ class Interpret:
         return {
             "rows": rows,
             "skipped": skipped,
-            "bits": [label | _bits(network, split)],
+            "bits": [{**label, **_bits(network, split)}],
             "pictures": pictures,
             "true_chunks": [{"name": str(chunk), "length": len(chunk)} for chunk in truth.chunks],
         }
 
 
 def _rows(
-    analysis: Analysis, found: dict[str, Finding], untrained: dict[str, Finding], top: str
-) -> Iterator[dict[str, Any]]:
+    analysis: Analysis,
+    found: dict[str, Finding],
+    untrained: dict[str, Finding],
+    top: str,
+    ceilings: dict[str, float],
+) -> Iterator[Row]:
     """A row for each measure and control."""
     for measure, finding in found.items():
         if analysis.measures is not None and measure not in analysis.measures:
@@ -184,15 +200,16 @@ def _rows(
                 "is_output": analysis.layer == top and (analysis.method, measure) in OF_THE_OUTPUT,
                 "circuit_parts": finding.details.get("size"),
                 "all_parts": finding.details.get("total"),
+                "ceiling": ceilings[measure] if analysis.method == "probe" else None,
             }
 
 
-def _picture(finding: Finding) -> dict[str, Any]:
+def _picture(finding: Finding) -> Picture:
     points = finding.details["pca"][:_PICTURED].astype(float).round(3)
     return {"points": points, "chunks": finding.details["labels"][:_PICTURED]}
 
 
-def _bits(model: Any, split: Split) -> dict[str, float]:
+def _bits(model: Any, split: Split) -> Bits:
     """Held-out surprisal of the model, of the truth, and of the symbols' frequencies alone."""
     assert split.truth is not None
     test = split.test[0]

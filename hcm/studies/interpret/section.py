@@ -10,6 +10,7 @@ from hcm.report.curves import plus_minus
 from hcm.report.groups import rows
 from hcm.results.cell import Cell
 from hcm.studies.interpret.figures import pca_figure, scores_figure
+from hcm.studies.interpret.result import Result
 from hcm.studies.interpret.verdicts import (
     MEASURES,
     NOTES,
@@ -22,7 +23,7 @@ from hcm.studies.interpret.verdicts import (
 TITLE = "Do the networks chunk?"
 COLUMNS = [
     *("model", "method", "layer", "score", "control", "control_name", "measure", "variant"),
-    *("depth", "length", "graph", "is_output", "circuit_parts", "all_parts"),
+    *("depth", "length", "graph", "is_output", "circuit_parts", "all_parts", "ceiling"),
 ]
 Found = dict[tuple[str, str], dict[str, list[Comparison]]]  # by measure, then by model
 
@@ -44,10 +45,10 @@ _SIGNS = (
         "It was not shown to carry the chunk forward as a variable that decides later symbols",
     ),
 )
-_LASTING = 0.5  # a swap must turn this share of the answers that its controls leave wrong
+_ENOUGH = 0.5  # the share of the way from its best control to its ceiling that a sign must go
 
 
-def build(cells: list[Cell]) -> Iterator[Block]:
+def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     frame = _labelled(cells, "rows")
     found: Found = {}
     for key in MEASURES if len(frame) else ():
@@ -67,7 +68,7 @@ def build(cells: list[Cell]) -> Iterator[Block]:
         yield Table("skipped", table.rename(columns={"variant": "model"}), caption)
 
 
-def _labelled(cells: list[Cell], key: str) -> pd.DataFrame:
+def _labelled(cells: list[Cell[Result]], key: str) -> pd.DataFrame:
     """Networks trained on different lengths saw the same hierarchies, so they are kept apart."""
     frame = rows(cells, key)
     if len(frame) and len({cell.axes["length"] for cell in cells}) > 1:
@@ -81,13 +82,15 @@ def _answer(found: Found, label: str, hierarchies: int) -> str:
         if (each := best(found.get(key, {}).get(label, []))) is None:
             continue
         score, control = each.scores.mean(), each.controls[each.hardest].mean()
-        lasts = key[0] != "das" or score - control >= _LASTING * (1 - control)
+        ceiling = 1.0 if key[0] == "das" else each.ceiling
+        is_large = np.isnan(ceiling) or score - control >= _ENOUGH * (ceiling - control)
         # Among several hierarchies, a sign that only one of them could show proves nothing.
-        signs.append(not each.unbeaten and lasts and len(each.scores) >= min(hierarchies, 2))
+        signs.append(not each.unbeaten and is_large and len(each.scores) >= min(hierarchies, 2))
         own = f"{plus_minus(100 * each.scores, 0)}%{_fewer(each, hierarchies)}"
-        sentences.append(
-            f"{present if signs[-1] else absent} ({own}; {each.hardest}: {control:.0%})."
-        )
+        beside = f"{each.hardest}: {control:.0%}"
+        if not np.isnan(each.ceiling):
+            beside += f"; ceiling: {each.ceiling:.0%}"
+        sentences.append(f"{present if signs[-1] else absent} ({own}; {beside}).")
     if len(signs) < len(_SIGNS):
         verdict = "no answer, as behaviour, probe and das were not all measured in full"
     else:
@@ -123,8 +126,8 @@ def _evidence(found: Found, frame: pd.DataFrame, hierarchies: pd.Series) -> Iter
         "Whatever a method fits or picks is scored on other held-out sequences. ± gives 95% "
         "intervals over hierarchies. A method beats a control if the interval of their paired "
         "difference lies above zero, after widening it for the number of layers tried; with one "
-        "hierarchy, if it is higher. “Yes” needs all three signs above, and a swap that turns at "
-        f"least {_LASTING:.0%} of the answers that its controls leave wrong."
+        "hierarchy, if it is higher. “Yes” needs all three signs above. The probe and the swap must "
+        f"also go {_ENOUGH:.0%} of the way from their best control to the most that is possible."
     )
     caption = (
         "Means and 95% intervals over hierarchies. A number after a model is its layer. Score and "
@@ -186,7 +189,7 @@ def _circuit_sizes(frame: pd.DataFrame) -> list[str]:
     ] + ["Parts are heads in a Transformer, and otherwise units."]
 
 
-def _pictures(cells: list[Cell]) -> Iterator[Block]:
+def _pictures(cells: list[Cell[Result]]) -> Iterator[Block]:
     pictured = [cell for cell in cells if cell.result["pictures"]]
     if pictured:
         first = pictured[0]

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+
+from hcm.stats.intervals import interval
 
 QUESTIONS = {
     "Does it behave as if it had chunks?": ("behaviour",),
@@ -64,9 +65,10 @@ NOTES = {
     "“recent positions” takes as many of the latest symbols as another chunk has.",
     "influence": "The control “pair counts” picks the windows where the current symbol is most "
     "often followed by the next one.",
-    "probe": "Where chunks begin alike, no model can name the chunk from the past alone, while the "
-    "control task's random labels are fixed by the last four symbols. So that control is a hard "
-    "one, and the untrained network is the like-for-like one.",
+    "probe": "Where chunks begin alike, nobody can name the chunk from the past alone. The ceiling "
+    "is the accuracy of an observer who knows the true hierarchy. The “control task” in "
+    "interpret.csv has labels that the last four symbols fix, so it can score above that ceiling, "
+    "and is no part of the verdict.",
     "lens": "Only a Transformer's layers share their axes with the readout.",
     "das": "A swap is made at one step. A network that works the chunk out afresh from the earlier "
     "inputs at each step can pass the first test, but not the second.",
@@ -83,13 +85,12 @@ class Comparison:
     scores: pd.Series
     controls: pd.DataFrame
     tried: int  # layers among which the best is picked
+    ceiling: float  # the mean score of an ideal observer, or NaN
 
     def lead(self, control: str) -> tuple[float, float]:
         """The mean of score minus control, and half its 95% interval, widened for the layers."""
-        leads = self.scores - self.controls[control]
-        if len(leads) < 2:
-            return leads.mean(), np.nan
-        return leads.mean(), stdtrit(len(leads) - 1, 1 - 0.025 / self.tried) * leads.sem()
+        mean, _, high = interval(self.scores - self.controls[control], comparisons=self.tried)
+        return mean, high - mean
 
     @property
     def hardest(self) -> str:
@@ -104,12 +105,13 @@ class Comparison:
 def comparisons(rows: pd.DataFrame) -> list[Comparison]:
     """Each layer's, from the rows of one model and measure."""
     tried = max(rows.loc[~rows["is_output"], "layer"].nunique(), 1)
-    found = []
+    rows, found = rows[rows["control_name"] != "control task"], []  # see the note on probes
     for (layer, is_output), own in rows.groupby(["layer", "is_output"], sort=False):
         controls = own.pivot(index=["depth", "graph"], columns="control_name", values="control")
         scores = own.groupby(["depth", "graph"])["score"].first()
         ordered = controls[own["control_name"].unique()]
-        found.append(Comparison(layer, is_output, scores, ordered, tried))
+        ceiling = own["ceiling"].mean() if "ceiling" in own else np.nan
+        found.append(Comparison(layer, is_output, scores, ordered, tried, ceiling))
     return found
 
 

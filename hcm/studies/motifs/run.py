@@ -9,7 +9,10 @@ import numpy as np
 from hcm.bench.job import Job, Task
 from hcm.bench.metrics import chunk_records
 from hcm.chunking.motifs import LETTERS, letters_for, project, projected_surprisal
+from hcm.core.capabilities import HasChunks, Parses, Predicts, can
 from hcm.core.errors import InputError, check_int
+from hcm.data.source import HasReading
+from hcm.studies.motifs.result import Result, Row
 
 Sequences = list[list[Any]]
 
@@ -37,12 +40,12 @@ class Motifs:
         if job.data is None:
             for graph in range(self.seeds):
                 yield Task({"graph": graph}, partial(self._generated, job, graph))
-        elif hasattr(job.data, "reading"):
-            yield Task({}, partial(self._file, job), job.data.inputs())
+        elif isinstance(job.data, HasReading):
+            yield Task({}, partial(self._file, job), job.data.reading.inputs)
         else:
             raise InputError("study=motifs takes data=none, to generate its own, or data=file")
 
-    def _generated(self, job: Job, graph: int, key: str) -> dict[str, Any]:
+    def _generated(self, job: Job, graph: int, key: str) -> Result:
         rng = np.random.default_rng(job.stream("motifs", graph))
         seen, new = np.arange(2 * self.symbols).reshape(2, -1)
 
@@ -55,7 +58,7 @@ class Motifs:
         tests["new symbols, shuffled"] = [rng.permutation(t).tolist() for t in tests["new symbols"]]
         return _compare(job, graph, draw(seen, self.trials), tests, range(2 * self.symbols))
 
-    def _file(self, job: Job, key: str) -> dict[str, Any]:
+    def _file(self, job: Job, key: str) -> Result:
         split = job.data.split({}, job.seed)
         if not split.test:
             raise InputError("study=motifs scores held-out sequences: set data.holdout above 0")
@@ -67,9 +70,9 @@ class Motifs:
 
 def _compare(
     job: Job, graph: int, train: Sequences, tests: dict[str, Sequences], alphabet: Sequence[Any]
-) -> dict[str, Any]:
+) -> Result:
     plain, renamed = job.new_model("motifs", graph), job.new_model("motifs", graph)
-    job.require(plain, "fit", "surprisal", "predict_proba")
+    job.require(plain, Predicts, "predict_proba")
     letters = letters_for(train)
     job.fit(plain, train, alphabet=alphabet)
     job.fit(renamed, [project(seq) for seq in train], alphabet=letters)
@@ -86,10 +89,10 @@ def _compare(
             ),
         ):
             bits = np.concatenate([np.asarray(surprisal(seq)) for seq in test])
-            parsed = sum(len(model.parse(seq)) for seq in own) if hasattr(model, "parse") else None
-            size = parsed and len(bits) / parsed
-            rows.append({"test": name, "space": space, "bits": bits.mean(), "size": size})
-    result: dict[str, Any] = {"rows": rows, "uniform_bits": np.log2(len(alphabet))}
-    if graph == 0 and hasattr(renamed, "chunks"):
+            parsed = sum(len(model.parse(seq)) for seq in own) if can(model, Parses) else None
+            size = len(bits) / parsed if parsed else None
+            rows.append(Row(test=name, space=space, bits=bits.mean(), size=size))
+    result = Result(rows=rows, uniform_bits=np.log2(len(alphabet)))
+    if graph == 0 and can(renamed, HasChunks):
         result["motifs"] = chunk_records(renamed.chunks)
     return result

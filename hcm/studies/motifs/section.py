@@ -11,12 +11,13 @@ from hcm.report.hierarchy import chunk_table
 from hcm.report.style import colour, panels, printable
 from hcm.results.cell import Cell
 from hcm.stats.intervals import interval
+from hcm.studies.motifs.result import Result
 
 TITLE = "Motifs"
 _SPACES = ("plain", "projected")
 
 
-def build(cells: list[Cell]) -> Iterator[Block]:
+def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     frame = rows(cells)
     text = (
         "Each model is fitted twice: on the plain symbols, and on their projection, in which the "

@@ -10,9 +10,11 @@ import numpy as np
 from hcm.bench.job import Job, Task
 from hcm.bench.metrics import score
 from hcm.core.alphabet import Symbol
+from hcm.core.capabilities import Predicts
 from hcm.core.errors import InputError, check_flag, check_float, check_int
 from hcm.data.generators.hierarchy import Hierarchy
 from hcm.data.generators.source import GeneratorData
+from hcm.studies.noise.result import Result
 
 _SEARCHED = 10_000  # symbols in which the first chunk of two or more is sought
 
@@ -40,14 +42,16 @@ class Noise:
 
     def _run(
         self, job: Job, axes: dict[str, Any], share: float, mid_chunk: bool, key: str
-    ) -> dict[str, Any]:
+    ) -> Result:
         split, names = job.data.split(axes, job.seed), (axes["depth"], axes["graph"])
         train = split.train[0]
         if mid_chunk:
+            if not isinstance(split.truth, Hierarchy):
+                raise InputError("these data have no chunks to start in: set study.mid_chunk=false")
             train = from_mid_chunk(split.truth, len(train), split.seeds["train"])
         train = corrupted(train, share, split.alphabet, job.stream("noise", *names))
         model = job.new_model(*axes.values(), truth=split.truth)
-        job.require(model, "fit", "surprisal", "sample")
+        job.require(model, Predicts)
         job.fit(model, train, alphabet=split.alphabet)
         seed = job.stream("evaluation", *names)
         row = score(model, replace(split, train=[train]), seed, kl_sample=self.kl_sample)

@@ -9,6 +9,7 @@ from hcm.report.curves import draw_curves, plain_ticks, plus_minus, shared_legen
 from hcm.report.groups import rows
 from hcm.report.style import panels
 from hcm.results.cell import Cell
+from hcm.studies.noise.result import Result
 
 TITLE = "Noise, and a start in mid-chunk"
 _MEASURES = {
@@ -20,7 +21,7 @@ _MEASURES = {
 _PAIRED = ["variant", "depth", "length", "graph"]
 
 
-def build(cells: list[Cell]) -> Iterator[Block]:
+def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     frame = rows(cells).sort_values(["mid_chunk", "noise"], kind="stable")
     frame["training data"] = [
         "starts in mid-chunk" if mid_chunk else f"{100 * share:g}% replaced" if share else "clean"

@@ -6,20 +6,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hcm.bench.metrics import ChunkRecord
 from hcm.report.blocks import Block, Figure, Heading, Table, Text
 from hcm.report.curves import draw_curves, plus_minus, shared_legend
 from hcm.report.groups import rows
 from hcm.report.hierarchy import draw_hierarchies
 from hcm.report.style import colour, line_style, panels, printable
 from hcm.results.cell import Cell
+from hcm.stats.association import spearman
 from hcm.stats.intervals import interval
+from hcm.studies.transfer.result import Result
 
 TITLE = "Transfer between environments"
 _LEARNERS = {"trained": "-", "naive": "--", "given": ":"}
 _OVERLAPS = {"overlap": "the first hierarchy", "learned_overlap": "the model's learned chunks"}
 
 
-def build(cells: list[Cell]) -> Iterator[Block]:
+def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     frame, pairs, settings = rows(cells), rows(cells, "pairs"), cells[0].settings
     yield Text(
         f"A trained learner is fitted on {settings['study.first_length']:,} symbols of a first "
@@ -32,6 +35,8 @@ def build(cells: list[Cell]) -> Iterator[Block]:
         yield from _gains(frame)
         yield from _curves(frame)
         yield from _hierarchies([cell for cell in cells if "drawings" in cell.result])
+    if not (authors := rows(cells, "authors")).empty:
+        yield from _authors(authors)
     if not pairs.empty:
         yield from _overlap(pairs, settings["study.pair_length"])
 
@@ -62,6 +67,30 @@ def _gains(frame: pd.DataFrame) -> Iterator[Block]:
     yield Table("gains", pd.DataFrame(lines), "Bits per symbol, with paired 95% intervals.")
 
 
+def _authors(frame: pd.DataFrame) -> Iterator[Block]:
+    yield Heading("The authors' protocol")
+    yield Text(
+        "The authors set the trained learner's chunks by hand to the first environment's true ones, "
+        "draw the second's weights from a flat Dirichlet distribution, and score by the paper's KL. "
+        "The gain is the naive learner's KL minus that learner's."
+    )
+    first, lines = frame["length"].min(), []
+    for (label, environment), own in frame.groupby(["variant", "environment"], sort=False):
+        early, means = own["gain"][own["length"] == first], own.groupby("graph")["gain"].mean()
+        lines.append(
+            {
+                "model": label,
+                "environment": environment,
+                f"gain after {first}": plus_minus(early),
+                "at first, the past": _effect(early),
+                "mean gain": plus_minus(means),
+                "on average, the past": _effect(means),
+            }
+        )
+    yield Table("authors_gains", pd.DataFrame(lines), "KL in bits, with paired 95% intervals.")
+    yield Table("authors", frame, "Each seed:", "transfer_authors.csv", shown=0)
+
+
 def _curves(frame: pd.DataFrame) -> Iterator[Block]:
     labels = list(frame["variant"].unique())
     for environment, own in frame.groupby("environment", sort=False):
@@ -85,7 +114,7 @@ def _curves(frame: pd.DataFrame) -> Iterator[Block]:
         yield Figure(f"transfer_{environment}", figure, "Bands are 95% intervals over seeds.")
 
 
-def _hierarchies(cells: list[Cell]) -> Iterator[Block]:
+def _hierarchies(cells: list[Cell[Result]]) -> Iterator[Block]:
     if not cells:
         return
     yield Heading("Hierarchies")
@@ -109,18 +138,13 @@ def _hierarchies(cells: list[Cell]) -> Iterator[Block]:
                 )
 
 
-def _longer(records: list[dict[str, Any]]) -> set[tuple[Any, ...]]:
+def _longer(records: list[ChunkRecord]) -> set[tuple[Any, ...]]:
     return {tuple(record["symbols"]) for record in records if record["parts"]}
 
 
 def _correlation(x: pd.Series, y: pd.Series) -> str:
-    """Spearman's ρ, with a 95% interval by Fisher's z and Bonett and Wright's variance."""
-    if len(x) < 5 or min(x.nunique(), y.nunique()) < 2:
-        return ""
-    rho = float(np.clip(x.rank().corr(y.rank()), -1 + 1e-12, 1 - 1e-12))
-    half = 1.96 * np.sqrt((1 + rho**2 / 2) / (len(x) - 3))
-    low, high = np.tanh(np.arctanh(rho) + np.array([-half, half]))
-    return f"{rho:.2f} [{low:.2f}, {high:.2f}]"
+    rho, low, high = spearman(x, y)
+    return "" if np.isnan(rho) else f"{rho:.2f} [{low:.2f}, {high:.2f}]"
 
 
 def _overlap(pairs: pd.DataFrame, length: int) -> Iterator[Block]:

@@ -1,7 +1,6 @@
 """Figure 5c: chunks in a video, or in any frames of the user's."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,6 +21,7 @@ from hcm.report.grid_pictures import (
 from hcm.report.groups import rows
 from hcm.report.style import panels, printable
 from hcm.results.cell import Cell
+from hcm.studies.video.result import Result
 
 # Paul Tol's muted and vibrant colours.
 _MUTED = ("#332288", "#117733", "#CC6677", "#88CCEE", "#882255", "#DDCC77", "#AA4499", "#44AA99")
@@ -39,7 +39,7 @@ _COLUMNS = {
 }
 
 
-def _title(cells: list[Cell]) -> str:
+def _title(cells: list[Cell[Result]]) -> str:
     given = min(cells, key=lambda cell: "reading" not in cell.result)
     return f"Chunks in space and time: {given.axes['scene']}"
 
@@ -56,7 +56,7 @@ def _owner_colours(owners: np.ndarray) -> np.ndarray:
     return colours
 
 
-def _map(result: dict[str, Any], frames: np.ndarray, paint: Painter) -> Drawing:
+def _map(result: Result, frames: np.ndarray, paint: Painter) -> Drawing:
     """The frames, and under them which chunk explains each cell, at each size of chunk."""
     layers = {"Data": paint(frames)}
     for nth, each in enumerate(result["maps"]):
@@ -69,8 +69,8 @@ def _map(result: dict[str, Any], frames: np.ndarray, paint: Painter) -> Drawing:
         for nth, axes in enumerate(grid):
             (title, pictures), t = list(layers.items())[nth // len(frames)], nth % len(frames)
             axes.imshow(pictures[t], interpolation="none")
-            axes.set(xticks=[], yticks=[], ylabel=title * (t == 0))
-            axes.set_title(f"Frame {first + t:,}" * (nth == t))
+            axes.set(xticks=[], yticks=[], ylabel=title if t == 0 else "")
+            axes.set_title(f"Frame {first + t:,}" if nth == t else "")
             axes.spines[:].set(visible=True, color="#ccc")
         return figure
     count, names = frames.shape[1], result["channels"]
@@ -85,7 +85,7 @@ def _map(result: dict[str, Any], frames: np.ndarray, paint: Painter) -> Drawing:
     return figure
 
 
-def _chunks(cell: Cell) -> Iterator[Block]:
+def _chunks(cell: Cell[Result]) -> Iterator[Block]:
     result, frames = cell.result, unpack_array(cell.result["frames"])
     yield Heading(f"What {cell.label} learned")
     if not result["listed"]:
@@ -101,8 +101,8 @@ def _chunks(cell: Cell) -> Iterator[Block]:
         shown = Markup("").join(
             animation(
                 paint(clip),
-                f"{len(cells):,} cells in {len(clip)}\N{NO-BREAK SPACE}frame"
-                + "s" * (len(clip) > 1),
+                f"{len(cells):,} cells in {len(clip)}\N{NO-BREAK SPACE}"
+                + ("frames" if len(clip) > 1 else "frame"),
             )
             for clip, cells in zip(clips, chunks, strict=True)
         )
@@ -112,7 +112,8 @@ def _chunks(cell: Cell) -> Iterator[Block]:
         "Which chunk explains each cell. White is empty, grey is an atom, and within a row a chunk "
         f"keeps one of {len(_OWNERS)} colours."
     )
-    caption += " In the data, red is above 0 and blue below." * (result["colours"] is None)
+    if result["colours"] is None:
+        caption += " In the data, red is above 0 and blue below."
     yield Figure(f"video_map_{cell.label}", _map(result, frames, paint), caption)
     if frames.ndim == 2 and result["family"]:
         drawing = named_hierarchy(result["family"], result["channels"])
@@ -120,7 +121,7 @@ def _chunks(cell: Cell) -> Iterator[Block]:
         yield Figure(f"video_hierarchy_{cell.label}", drawing, caption)
     table = pd.DataFrame(result["listed"]).assign(model=cell.label)
     table["chunk"] = [
-        chunk_name(cells, result["channels"]) + ", …" * (size > len(cells))
+        chunk_name(cells, result["channels"]) + (", …" if size > len(cells) else "")
         for cells, size in zip(table["cells"], table["size"], strict=True)
     ]
     yield Table(
@@ -132,7 +133,7 @@ def _chunks(cell: Cell) -> Iterator[Block]:
     )
 
 
-def build(cells: list[Cell]) -> Iterator[Block]:
+def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     frame = rows(cells).sort_values("scene", key=lambda scene: scene == "crowd", kind="stable")
     given = [cell for cell in cells if "reading" in cell.result]
     if given:
@@ -147,9 +148,12 @@ def build(cells: list[Cell]) -> Iterator[Block]:
         )
     yield Table("scores", table, caption)
     if given and (bits := rows(given).set_index("variant")["bits"].dropna()).size:
-        text = f"{bits.idxmin()} has the shortest code: {bits.min():.3g} bits per frame. "
-        replay = "The held-out frames are further showings of the loop, so this measures recall."
-        yield Text(text * (len(bits) > 1) + replay * given[0].result["replayed"])
+        if len(bits) > 1:
+            yield Text(f"{bits.idxmin()} has the shortest code: {bits.min():.3g} bits per frame.")
+        if given[0].result["replayed"]:
+            yield Text(
+                "The held-out frames are further showings of the loop: this measures recall."
+            )
     for cell in given:
         if "listed" in cell.result:
             yield from _chunks(cell)

@@ -13,6 +13,7 @@ from hcm.report.groups import rows
 from hcm.report.style import panels
 from hcm.results.cell import Cell
 from hcm.stats.intervals import interval
+from hcm.studies.visual.result import Result
 
 TITLE = "Parts and wholes of images"
 
@@ -50,7 +51,7 @@ def _ranking(frame: pd.DataFrame) -> Iterator[Text]:
     )
 
 
-def _truth(cell: Cell) -> Drawing:
+def _truth(cell: Cell[Result]) -> Drawing:
     truth = cell.result["truth"]
     figure, row = panels(len(truth["names"]), columns=14, size=(0.74, 0.6))
     for axes, name, image, count in zip(
@@ -62,7 +63,7 @@ def _truth(cell: Cell) -> Drawing:
     return figure
 
 
-def _stages(cell: Cell) -> Drawing:
+def _stages(cell: Cell[Result]) -> Drawing:
     truth, stages = cell.result["truth"], cell.result["stages"]
     images = {
         tuple((0, *pixel, 1) for pixel in np.argwhere(image).tolist()): name
@@ -83,7 +84,7 @@ def _stages(cell: Cell) -> Drawing:
     return figure
 
 
-def build(cells: list[Cell]) -> Iterator[Block]:
+def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     frame, settings = rows(cells), cells[0].settings
     yield Text(
         f"Each model learns from {settings['study.frames']:,} images of 5 × 5 pixels, drawn "

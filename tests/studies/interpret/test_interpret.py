@@ -9,9 +9,11 @@ import pandas as pd
 import pytest
 
 import hcm
+from hcm.interpret import Labelled
 from hcm.report.blocks import Text
 from hcm.results.cell import Cell
 from hcm.studies.interpret import section
+from hcm.studies.interpret.ceiling import ideal_accuracy
 from hcm.studies.interpret.methods import METHODS
 from hcm.studies.interpret.verdicts import MEASURES
 
@@ -84,7 +86,7 @@ def test_a_wrong_setting_is_named(train, capsys, overrides, message):
     assert message in capsys.readouterr().err
 
 
-def words(das=(0.9,) * 4, probe=(0.9,) * 4, behaviour=(0.9,) * 4, output=False):
+def words(das=(0.9,) * 4, probe=(0.9,) * 4, behaviour=(0.9,) * 4, output=False, ceiling=1):
     """The section's text for scores on four hierarchies, where every control is 0.5."""
     scores = {
         ("das", "later"): das,
@@ -101,7 +103,10 @@ def words(das=(0.9,) * 4, probe=(0.9,) * 4, behaviour=(0.9,) * 4, output=False):
             if graph < len(each)
         ]
         result = {
-            "rows": [row | control for row in rows],
+            "rows": [
+                row | control | {"ceiling": ceiling if row["method"] == "probe" else None}
+                for row in rows
+            ],
             "bits": [{"bits": 1.1, "oracle_bits": 1.0, "unigram_bits": 2.0}],
             "pictures": {},
         }
@@ -122,6 +127,21 @@ def test_the_answer_follows_from_the_numbers():
     assert "in part." in unsure and "not beat all of their controls: probe (chunk) on rnn" in unsure
     assert "0.65 ± 0.46, not clearly above untrained network (0.50)" in unsure
     assert "0.20 ± 0.00, below untrained network" in words(probe=(0.2,) * 4)
+
+
+def test_a_probe_is_judged_against_its_ceiling():
+    assert ": yes." in words(probe=(0.64,) * 4, ceiling=0.66)
+    assert "in part." in words(probe=(0.64,) * 4, ceiling=0.95)
+
+
+@pytest.mark.parametrize(
+    ("weights", "chunk"), [({"AB": 1, "CD": 1}, 1.0), ({"AAAB": 1, "AAAC": 1}, 1 / 4 + 3 / 8)]
+)
+def test_the_ceiling_is_what_the_past_reveals(weights, chunk):
+    truth = hcm.Hierarchy.from_chunks(weights)
+    data = Labelled.sample(truth, 20_000, seed=0)
+    ceiling = ideal_accuracy(truth, data.symbols, data.chunks, data.offsets)
+    assert ceiling == pytest.approx({"chunk": chunk, "offset": 1}, abs=0.04)
 
 
 def test_the_networks_own_output_is_no_evidence_for_the_lens():
