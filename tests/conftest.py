@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 # No test reaches the network, and none competes for threads.
 os.environ.update(WANDB_MODE="offline", WANDB_ERROR_REPORTING="false", OMP_NUM_THREADS="1")
+os.environ.setdefault("HCM_DATA", "no such folder")  # while it is set, nothing is downloaded
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=40, suppress_health_check=HealthCheck

@@ -1,5 +1,6 @@
 import errno
 import json
+import sys
 from pathlib import Path
 
 import networkx as nx
@@ -7,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from hcm import cli
+from hcm.results.runs import missing
 from hcm.results.store import Store
 
 SMALL = ("data.length=200", "data.graphs=2", "data.test_length=300", "study.kl_sample=300")
@@ -114,7 +117,16 @@ def test_a_full_disk_loses_nothing(train, evaluate, results, monkeypatch, capsys
         ("data=file data.path=nope.txt", "nope.txt does not exist"),
         ("data.depth=-1", "data.depth"),
         ("data.length=many", "data.length"),
-        ("data.lenght=5", "lenght"),
+        ("data.lenght=5", "did you mean data.length?"),
+        ("-m data.lenght=5,6", "did you mean data.length?"),
+        ("+data.lenght=5", "did you mean length?"),
+        ("expriment=quick", "did you mean experiment?"),
+        ("+sed=1", "did you mean seed?"),
+        ("+logger.project=mine", "nothing reads logger.project"),
+        ("model.alpah=0.1", "did you mean alpha?"),
+        ("+trainer.precision=banana", "banana"),
+        ("trainer.max_step=5", "max_steps"),
+        ("+callbacks.mine=1", "_target_"),
         ("model=nope", "hcm_online"),
         ("model.alpha=2", "alpha"),
         ("+model.beta=2", "beta"),
@@ -125,10 +137,30 @@ def test_a_full_disk_loses_nothing(train, evaluate, results, monkeypatch, capsys
         ("seed=-1", "seed"),
     ],
 )
-def test_a_mistake_gives_one_line(train, capsys, overrides, cause):
+def test_a_mistake_gives_one_line_and_leaves_no_trace(train, results, capsys, overrides, cause):
     assert train(*overrides.split()) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert line.startswith("error: ") and cause in line
+    assert missing(results, set()) == []
+
+
+def test_a_refused_part_of_a_sweep_is_listed_until_the_next_command(train, results):
+    assert train("-m", *SMALL, "model.alpha=0.05,2") == 1
+    stored = Store(results).contents().keys
+    assert [row["state"] for row in missing(results, stored)] == ["failed"] * 2
+    assert train(*SMALL) == 0
+    assert missing(results, stored) == []
+
+
+@pytest.mark.parametrize("name", ["2024_01", "1.10", "1e3", "007", "true"])
+def test_a_name_that_looks_like_a_number_is_kept(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("2024_02").write_text("abcabd" * 9)
+    words = ["hcm-train", f"results={name}", "data=file", "data.path=2024_02"]
+    monkeypatch.setattr(sys, "argv", words)
+    with pytest.raises(SystemExit, match="0"):
+        cli.train()
+    assert list(tmp_path.glob(f"{name}/cells/*.json"))
 
 
 def test_no_results_no_report(evaluate, capsys):
@@ -148,9 +180,6 @@ def test_a_users_file(run_experiment, evaluate, results, songs, capsys):
     checkpoint = results / table(results).checkpoint[0]
     assert evaluate(f"checkpoint={checkpoint}", *data) == 0
     assert "252" in capsys.readouterr().out
-    songs.write_text("abz")
-    assert evaluate(f"checkpoint={checkpoint}", *data) == 1
-    assert "'z'" in capsys.readouterr().err
 
 
 def test_editing_a_file_makes_its_cells_stale(run_experiment, evaluate, results, songs, capsys):

@@ -1,5 +1,5 @@
 # @package _global_
-# Figure 3b and c of the paper.
+# How chunks grow with training, for every model (Figure 3b and c of the paper).
 defaults:
   - override /study: chunk_growth
 short_term_memory: false  # so that hcm_compressive learns nothing from the held-out sequence

@@ -1,5 +1,5 @@
 # @package _global_
-# Figure 6 of the paper.
+# Chunks of brain activity, beside surrogates (Figure 6 of the paper).
 defaults:
   - override /study: fmri
   - override /data: fmri

@@ -1,5 +1,5 @@
 # @package _global_
-# Do the networks chunk? Every method of hcm.interpret, on eight hierarchies.
+# Do the small networks chunk? Every method of hcm.interpret, on eight hierarchies.
 defaults:
   - override /study: interpret
   - override /model: rnn  # so that model.units=... can be set for the whole sweep

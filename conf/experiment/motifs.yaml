@@ -1,5 +1,5 @@
 # @package _global_
-# Section 9 of the paper. For your own sequences, add data=file.
+# Patterns that carry over to new symbols (section 9 of the paper). Or add data=file.
 defaults:
   - override /study: motifs
   - override /data: none

@@ -1,5 +1,5 @@
 # @package _global_
-# Convergence on training data with replaced symbols, or that start inside a chunk.
+# Convergence on training data that are damaged.
 defaults:
   - override /study: noise
 short_term_memory: false  # so that hcm_compressive learns nothing from the held-out sequence

@@ -1,5 +1,5 @@
 # @package _global_
-# Figure 4 of the paper.
+# Learning in a second environment after a first (Figure 4 of the paper).
 defaults:
   - override /study: transfer
   - override /data: none

@@ -1,5 +1,5 @@
 # @package _global_
-# Figure 5c of the paper, or with data.path=FILE the same for your own frames.
+# Chunks in a video (Figure 5c of the paper). For your own frames, add data.path=FILE.
 defaults:
   - override /study: video
   - override /data: grid

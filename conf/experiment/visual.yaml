@@ -1,5 +1,5 @@
 # @package _global_
-# Figure 5b of the paper.
+# Parts and wholes of images (Figure 5b of the paper).
 defaults:
   - override /study: visual
   - override /data: none

@@ -55,7 +55,14 @@ class File:
     caption: str = ""
 
 
-Block = Heading | Text | Table | Figure | Html | File
+@dataclass
+class Points:
+    """Numbers for wandb's panels, which the page leaves out. "length" is a point's x, if any."""
+
+    points: list[dict[str, float]]
+
+
+Block = Heading | Text | Table | Figure | Html | File | Points
 
 
 class Sections(Protocol):

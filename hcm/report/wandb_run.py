@@ -62,18 +62,22 @@ def _curves(cells: list[Cell], prefix: str) -> list[dict[str, float]]:
     return [point | ({"length": at} if at else {}) for at, point in sorted(points.items())]
 
 
-def _media(cells: list[Cell], sections: blocks.Sections) -> dict[str, Any]:
+def _views(cells: list[Cell], sections: blocks.Sections) -> Iterator[dict[str, Any]]:
+    """The section's points one by one, and then its tables and figures."""
     study, media = cells[0].study, dict[str, Any]()
-    with house_style():
-        for block in sections.blocks_of(study, cells):
-            name = f"{study}/{getattr(block, 'name', '')}".removesuffix(f"_{cells[0].label}")
-            if isinstance(block, blocks.Table) and not block.frame.empty:
-                media[name] = wandb.Table(dataframe=_uniform(block.frame.head(_MOST_ROWS)))
-            elif isinstance(block, blocks.Figure):
+    for block in sections.blocks_of(study, cells):
+        if isinstance(block, blocks.Points):
+            for point in block.points:
+                yield {k if k == "length" else f"{study}/{k}": v for k, v in point.items()}
+        elif isinstance(block, blocks.Table | blocks.Figure):
+            name = f"{study}/{block.name}".removesuffix(f"_{cells[0].label}")
+            if isinstance(block, blocks.Figure):
                 buffer = io.BytesIO()
                 block.drawing.savefig(buffer, format="png")
                 media[name] = wandb.Image(Image.open(buffer), caption=block.caption)
-    return media
+            elif not block.frame.empty:
+                media[name] = wandb.Table(dataframe=_uniform(block.frame.head(_MOST_ROWS)))
+    yield media
 
 
 def _uniform(frame: pd.DataFrame) -> pd.DataFrame:
@@ -112,7 +116,9 @@ class WandbRun:
         for each in group(cells):
             for point in _curves(each.cells, sections.metric_prefix(each.study)):
                 self._run.log(point)
-            self._run.log(_media(each.cells, sections))
+            with house_style():
+                for view in _views(each.cells, sections):
+                    self._run.log(view)
         kept = {row.get("checkpoint") for cell in cells for row in cell.result.get("rows", [])}
         if self._checkpoints is not None:
             for name in sorted(kept - {None}):

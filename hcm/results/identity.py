@@ -3,8 +3,8 @@
 Module paths, the spelling of a file's path, and options at their defaults make no difference.
 """
 
-import os
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import PurePath
 from typing import Any
 
@@ -30,7 +30,8 @@ def canonical(value: Any) -> str:
 
 def content(cell: Cell) -> list[tuple[str, str]]:
     """The hash of each data file, and its name within the folder that holds them all."""
-    folder = os.path.commonprefix([PurePath(path).parent.parts for path in cell.inputs])
+    levels = zip(*(PurePath(path).parent.parts for path in cell.inputs), strict=False)
+    folder = list(takewhile(lambda names: len(set(names)) == 1, levels))
     return [
         ("/".join(PurePath(path).parts[len(folder) :]), sha256)
         for path, sha256 in cell.inputs.items()

@@ -95,7 +95,7 @@ class Run:
         return (_read(self.folder / "plan.json") or {}).get("jobs", [])
 
     def write_status(self, job: int, status: JobStatus) -> None:
-        """Never fails: the cells are the record, and a job without a status counts as unfinished."""
+        """Never fails: the cells are the record, and a job without one counts as unfinished."""
         with suppress(OSError):
             document = seal(FORMAT, VERSION, asdict(status))
             write_json(self.folder / str(job) / "status.json", document)

@@ -53,8 +53,9 @@ class Store:
 
     def find(self, wanted: Cell) -> Cell | None:
         """The stored cell that is the same work. Sets `wanted.key` to its key, or to a free one."""
-        for wanted.key in keys(wanted):
-            if (stored := self._intact(wanted.key)) is None:
+        for key in keys(wanted):
+            wanted.key = key
+            if (stored := self._intact(key)) is None:
                 break
             if same_work(stored, wanted):
                 return stored

@@ -1,12 +1,14 @@
 """The commands as users run them, in processes of their own."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from hcm.results.runs import missing
@@ -49,6 +51,60 @@ def test_a_killed_sweep_ends_with_the_same_numbers(train, results, tmp_path):
     assert missing(shared, Store(shared).contents().keys) == []
 
 
+FATAL = """
+import os, signal, time
+from hcm.data import Source, Split
+
+class Fatal(Source):
+    def replicates(self):
+        return [{"graph": graph} for graph in range(3)]
+
+    def split(self, axes, seed):
+        if (seed, axes["graph"]) == (0, 1):
+            os.kill(os.getpid(), signal.SIGKILL)
+        if seed > 1:
+            open(f"{os.getpid()}.pid", "w").close()
+            time.sleep(100)
+        return Split(train=[list("abab")], test=[list("ab")])
+
+class Study:
+    name, protocol, not_settings = "mine", 1, ()
+
+    def tasks(self, job):
+        from hcm.studies.job import Task
+
+        for axes in job.data.replicates():
+            yield Task(axes, lambda _, a=axes: {"test": job.data.split(a, job.seed).test})
+"""
+
+
+def fatal_sweep(folder, seeds):
+    (folder / "fatal.py").write_text(FATAL)
+    mine = ["data=none", "+data._target_=fatal.Fatal", "study._target_=fatal.Study"]
+    mine += [f"~study.{key}" for key in ("kl_sample", "checkpoints", "markov_order")]
+    command = [sys.executable, TRAIN, "-m", f"seed={seeds}", *mine, "hydra.launcher.n_jobs=2"]
+    return subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True)
+
+
+def test_a_killed_worker_fails_only_its_cell(tmp_path, results):
+    with fatal_sweep(tmp_path, "0,1") as sweep:
+        said = sweep.communicate()[1]
+    assert sweep.returncode == 1 and "Traceback" not in said
+    stored = Store(results).contents().keys
+    (lost,) = missing(results, stored)
+    assert len(stored) == 5 and lost["cell"].endswith("graph=1") and "killed" in lost["error"]
+
+
+def test_workers_end_with_their_parent(tmp_path):
+    with fatal_sweep(tmp_path, "2,3") as sweep:
+        while len(marks := list(tmp_path.glob("*.pid"))) < 2 and sweep.poll() is None:
+            time.sleep(0.05)
+        workers = [psutil.Process(int(mark.stem)) for mark in marks]
+        sweep.kill()
+        sweep.communicate(timeout=60)  # which ends when no worker holds the pipe any more
+    assert len(workers) == 2
+
+
 def test_sigterm_during_training_ends_the_process(python):
     code = (
         "import signal, baselines, hcm.training as t\n"
@@ -66,5 +122,6 @@ def test_slurm_presets(python, preset, gpus):
 
 def test_help_loads_nothing_heavy(python):
     done = python("-X", "importtime", TRAIN, "--help")
-    assert "experiment=quick" in done.stdout
+    for file in TRAIN.parent.glob("conf/experiment/*.yaml"):
+        assert re.search(rf"(?m)^  {file.stem} +\S.{{10,85}}$", done.stdout), file.stem
     assert not {"torch", "numba", "pandas"} & set(done.stderr.split())

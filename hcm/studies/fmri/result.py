@@ -1,4 +1,4 @@
-"""What a cell of the fMRI study stores: every participant's real series, or one surrogate of each."""
+"""What a cell of the fMRI study stores: all participants' series, real or surrogate."""
 
 from typing import Any, NotRequired, TypedDict
 

@@ -116,11 +116,9 @@ class Interpret:
             raise InputError(f"{path} was trained on a file, whose true chunks are not known")
         else:
             axes, seed = cell.axes, cell.settings["seed"]
-            data = GeneratorData(
-                atoms=cell.settings["data.atoms"],
-                joins=cell.settings.get("data.joins", "chunks"),
-                test_length=data.test_length,
-            )
+            shape = {k: cell.settings.get(f"data.{k}") for k in ("atoms", "joins")}
+            given = {name: value for name, value in shape.items() if value is not None}
+            data = GeneratorData(**given, test_length=data.test_length)
 
         def run(key: str) -> Result:
             split = data.split(axes, seed)

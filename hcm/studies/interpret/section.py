@@ -126,8 +126,8 @@ def _evidence(found: Found, frame: pd.DataFrame, hierarchies: pd.Series) -> Iter
         "Whatever a method fits or picks is scored on other held-out sequences. ± gives 95% "
         "intervals over hierarchies. A method beats a control if the interval of their paired "
         "difference lies above zero, after widening it for the number of layers tried; with one "
-        "hierarchy, if it is higher. “Yes” needs all three signs above. The probe and the swap must "
-        f"also go {_ENOUGH:.0%} of the way from their best control to the most that is possible."
+        "hierarchy, if it is higher. “Yes” needs all three signs above. The probe and the swap "
+        f"must also go {_ENOUGH:.0%} of the way from their best control to their ceiling."
     )
     caption = (
         "Means and 95% intervals over hierarchies. A number after a model is its layer. Score and "

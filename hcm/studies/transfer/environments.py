@@ -12,7 +12,7 @@ Strings = Collection[tuple[Symbol, ...]]
 
 
 def environment(chunks: Strings, alphabet: list[Symbol], seed: int | None = None) -> Hierarchy:
-    """Draws the chunks and their symbols: equally often, or with a seed by flat Dirichlet weights."""
+    """Draws the chunks and their symbols: equally often, or with a seed by Dirichlet weights."""
     strings = list(dict.fromkeys([*((symbol,) for chunk in chunks for symbol in chunk), *chunks]))
     weights = np.ones(len(strings))
     if seed is not None:

@@ -70,9 +70,9 @@ def _gains(frame: pd.DataFrame) -> Iterator[Block]:
 def _authors(frame: pd.DataFrame) -> Iterator[Block]:
     yield Heading("The authors' protocol")
     yield Text(
-        "The authors set the trained learner's chunks by hand to the first environment's true ones, "
-        "draw the second's weights from a flat Dirichlet distribution, and score by the paper's KL. "
-        "The gain is the naive learner's KL minus that learner's."
+        "The authors set the trained learner's chunks by hand to the first environment's true "
+        "ones, draw the second's weights from a flat Dirichlet distribution, and score by the "
+        "paper's KL. The gain is the naive learner's KL minus that learner's."
     )
     first, lines = frame["length"].min(), []
     for (label, environment), own in frame.groupby(["variant", "environment"], sort=False):

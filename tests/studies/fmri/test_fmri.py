@@ -14,7 +14,8 @@ from hcm import GridChunk, InputError
 from hcm.data.files.fmri import FmriData
 from hcm.studies.fmri.age import correlation
 from hcm.studies.fmri.event_locking import active_soon, event_volumes, locking
-from hcm.studies.fmri.run import shift_regions
+from hcm.studies.fmri.section import verdict
+from hcm.studies.fmri.surrogates import shared_phases, shift_regions
 
 REGIONS = ["L Ins", "R Ins", "<b>ACC", "V1", "M1"]
 ONSETS = np.array([10, 36, 50, 92, 110, 146, 170, 200, 214, 250, 290, 318])
@@ -45,14 +46,16 @@ def test_the_study_finds_what_was_planted(folder, run_experiment):
     report = run_experiment("experiment=fmri", f"data.path='{folder}'", "study.surrogates=1")
     people = pd.read_csv(report / "fmri.csv").query("test == 'corrected'")
     assert people.query("surrogate == 0").age.tolist() == list(range(11, 19))
-    chunks = people.groupby("surrogate").chunks.mean()
-    assert chunks[0] >= 1 and chunks[1] < 0.3
+    chunks = people.groupby("kind").chunks.mean()
+    assert chunks["real"] >= 1 and chunks["shifted"] < 0.3 and "phases" in chunks
     links = pd.read_csv(report / "fmri_events.csv", keep_default_na=False).query(
         "p_corrected <= 0.05"
     )
     assert set(zip(links.chunk, links.event, links.probability, strict=True)) == {
         ("L Ins +3, R Ins +3", "hug", 1.0)
     }
+    late = pd.read_csv(report / "fmri_events_lagged.csv").set_index(["chunk", "event"])
+    assert late.probability["L Ins +3, R Ins +3", "hug"] < 0.2  # the window has moved past it
     assert "L Ins +3 | R Ins +3" in set(pd.read_csv(report / "fmri_chunks.csv").parts)
     assert "<b>ACC" not in (report / "index.html").read_text()
 
@@ -127,6 +130,22 @@ def test_surrogates_keep_each_region_and_break_their_links():
         np.abs(np.fft.rfft(series, axis=0))
     )
     assert np.abs(np.corrcoef(shifted.T) - np.eye(3)).max() < 0.4
+
+
+@pytest.mark.parametrize("volumes", [50, 51])
+def test_shared_phases_keep_every_covariance_and_nothing_else(volumes):
+    x = np.random.default_rng(0).exponential(size=(volumes, 3)).cumsum(axis=1)
+    y = shared_phases(x, np.random.default_rng(1))
+    for lag in (0, 1, 5):
+        assert y.T @ np.roll(y, lag, axis=0) == pytest.approx(x.T @ np.roll(x, lag, axis=0))
+    assert abs(np.corrcoef(x[:, 0], y[:, 0])[0, 1]) < 0.5
+
+
+def test_the_verdict_can_come_out_both_ways():
+    surrogates = pd.Series(range(19))
+    assert "brains have more" in verdict(19, surrogates, 0.05)
+    assert "brains have no more" in verdict(18, surrogates, 0.05)
+    assert "too few" in verdict(19, surrogates[:5], 0.05)
 
 
 def test_correlations_agree_with_scipy_and_statsmodels():

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import hcm
-from hcm.studies.transfer.run import overlap, related_pair
+from hcm.studies.transfer.environments import overlap, related_pair
 
 TINY = ["experiment=transfer", "study.test_length=200", "study.pair_length=50"]
 
@@ -32,6 +32,8 @@ def test_the_same_environment_helps_and_a_foreign_one_hinders(run_experiment):
     assert gains.min()["facilitating"] > 0 > gains.max()["interfering"]
     known = frame[frame["environment"] == "facilitating"]
     assert known["given"].mean() < known["naive"].mean()
+    early = pd.read_csv(report / "transfer_authors.csv").query("length == 50")
+    assert early.groupby("environment")["gain"].mean()["facilitating"] > 0
     assert len(pd.read_csv(report / "transfer_pairs.csv").dropna()) == 6
     assert (report / "transfer_facilitating_chunks_hcm_online.png").exists()
 

@@ -1,0 +1,95 @@
+"""Cells follow their files, and their checkpoints are kept whole."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from hcm.bench.fitting import is_intact
+from hcm.report.groups import group
+from hcm.results.runs import JobStatus, Run
+from hcm.results.store import Store
+
+GLOB = ("data=file", "data.path=d/*.txt")
+SMALL = ("data.length=100", "data.graphs=2", "data.test_length=100", "study.kl_sample=100")
+
+
+@pytest.fixture(autouse=True)
+def songs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("d").mkdir()
+    for name in "ab":
+        Path(f"d/{name}.txt").write_text(f"xy{name}xyz\n" * 10)
+
+
+def shown(results):
+    contents = Store(results).contents()
+    (cell,) = contents.cells
+    stale = [note for note in contents.notes if note.startswith("Stale")]
+    return [Path(path).name for path in cell.inputs], " ".join(stale)
+
+
+def test_the_report_follows_what_a_glob_matches(train, results):
+    assert train(*GLOB) == 0
+    Path("d/c.txt").write_text("zyx" * 9)
+    assert "c.txt was added" in shown(results)[1]
+    assert train(*GLOB) == 0
+    assert shown(results) == (["a.txt", "b.txt", "c.txt"], "")
+    Path("d/c.txt").unlink()
+    assert shown(results) == (["a.txt", "b.txt"], "")
+    assert train(*GLOB) == 0
+    Path("d/b.txt").unlink()
+    assert "b.txt was removed" in shown(results)[1]
+    shutil.rmtree("d")  # as on another machine: the last command decides
+    assert shown(results) == (["a.txt", "b.txt"], "")
+
+
+def test_every_spelling_of_a_path_is_one_section(train, results, tmp_path, capsys):
+    for model, path in [("hcm", "d/a.txt"), ("ngram", "./d/a.txt"), ("bpe", tmp_path / "d/a.txt")]:
+        assert train("data=file", f"data.path='{path}'", f"model={model}") == 0
+    assert train("data=file", "data.path=d/../d/a.txt") == 0
+    assert "0 cells computed" in capsys.readouterr().err
+    (section,) = group(Store(results).contents().cells)
+    assert len(section.cells) == 3
+
+
+def test_moved_files_keep_their_cells_and_are_watched_in_their_new_place(train, results, capsys):
+    assert train(*GLOB) == 0
+    Path("d").rename("e")
+    assert train("data=file", "data.path=e/*.txt") == 0
+    assert "0 cells computed" in capsys.readouterr().err
+    Path("e/a.txt").write_text("other")
+    assert "a.txt has changed" in shown(results)[1]
+
+
+def test_checkpoints_are_made_again(train, results, capsys):
+    assert train(*SMALL) == 0
+    (first,) = results.glob("checkpoints/*")
+    content = first.read_bytes()
+    for damage in (first.unlink, lambda: first.write_bytes(content.replace(b"alpha", b"alphA"))):
+        damage()
+        assert not is_intact(first)
+        assert train(*SMALL) == 0
+        assert is_intact(first)
+    capsys.readouterr()
+    assert train(*SMALL, "study.checkpoints=2") == 0
+    assert "1 cell computed" in capsys.readouterr().err
+    assert len(list(results.glob("checkpoints/*"))) == len(list(results.glob("cells/*"))) == 2
+
+
+def test_a_file_that_is_being_read_is_replaced_a_moment_later(tmp_path, monkeypatch):
+    """Windows refuses to replace a file that is open."""
+    refusals, replace = [PermissionError()] * 2, Path.replace
+
+    def busy(path, target):
+        if refusals:
+            raise refusals.pop()
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", busy)
+    Run(tmp_path).write_status(0, JobStatus(computed=3))
+    assert Run(tmp_path).status(0).computed == 3
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    refusals += [PermissionError()] * 99
+    Run(tmp_path).write_status(0, JobStatus(computed=4))  # a status is not worth a job
+    assert Run(tmp_path).status(0).computed == 3
