@@ -54,7 +54,10 @@ def test_offline_runs_hold_what_the_dashboard_shows(train, results, python, monk
 def test_losses_and_the_checkpoint_reach_a_run_named_by_the_sweep(train, results, python):
     small = ["data.length=300", "data.graphs=1", "data.test_length=50", "study.kl_sample=50"]
     logger = ["logger=wandb", "logger.checkpoint=true"]
-    assert train("-m", "model=rnn", "model.units=choice(4)", "model.max_steps=12", *logger, *small) == 0
+    assert (
+        train("-m", "model=rnn", "model.units=choice(4)", "model.max_steps=12", *logger, *small)
+        == 0
+    )
     (run,) = (records(python, path) for path in results.glob("wandb/offline-run-*/*.wandb"))
     head = next(each["run"] for each in run if "run" in each)
     assert head["display_name"] == "rnn model.units=4"

@@ -15,7 +15,9 @@ EXAMPLES = Path(__file__).parents[3] / "examples"
 
 def test_the_example(train, evaluate, results, monkeypatch, capsys):
     monkeypatch.syspath_prepend(EXAMPLES)
-    assert train("-m", "model=hcm,oracle", "data=phrases", f"hydra.searchpath=[{EXAMPLES}/conf]") == 0
+    assert (
+        train("-m", "model=hcm,oracle", "data=phrases", f"hydra.searchpath=[{EXAMPLES}/conf]") == 0
+    )
     assert evaluate() == 0
     table = pd.read_csv(results / "report/results.csv")
     excess = table.groupby(["model", "length"]).excess_bits.mean()
@@ -50,7 +52,10 @@ def test_the_report_leaves_out_what_a_source_lacks(source, run_experiment, evalu
     monkeypatch.setitem(sys.modules, "lab", types.SimpleNamespace(Mine=source))
     data = ("data=none", "+data._target_=lab.Mine")
     report = run_experiment(*data)
-    board, page = pd.read_csv(report / "leaderboard.csv"), (report / "index.html").read_text("utf-8")
+    board, page = (
+        pd.read_csv(report / "leaderboard.csv"),
+        (report / "index.html").read_text("utf-8"),
+    )
     assert len(board) == len(source().replicates()) and board["held-out bits"].max() < 1
     assert "xcess" not in page and "symbols to" not in page and "<b>" not in page
     checkpoint = next(report.parent.glob("checkpoints/*"))
