@@ -1,4 +1,7 @@
-"""A fitted model's view of sequences, as tables. Sequences and positions count from 0."""
+"""A fitted model's view of sequences, as tables. Sequences and positions count from 0.
+
+For a grid model, all but `chunk_table` give the tables of `hcm.analysis.grids`.
+"""
 
 from itertools import groupby
 from typing import Any
@@ -7,8 +10,10 @@ import numpy as np
 import pandas as pd
 
 from hcm.analysis.finder import Finder, column_of
+from hcm.analysis.grids import frame_occurrences, frame_parse, frame_surprisal
 from hcm.analysis.learners import chunks_of
 from hcm.analysis.timeline import Timeline
+from hcm.grid.model import FrameModel
 
 
 def _parse(model: Any, timeline: Timeline) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -24,6 +29,8 @@ def parse_table(model: Any, data: Any) -> pd.DataFrame:
 
     A symbol that the model does not know stands alone.
     """
+    if isinstance(model, FrameModel):
+        return frame_parse(model, data)
     timeline = Timeline.of(data)
     chunks_of(model, timeline.alphabet)
     chunks, first, last = _parse(model, timeline)
@@ -35,6 +42,8 @@ def occurrences(model: Any, data: Any) -> pd.DataFrame:
 
     The columns are those of `parse_table`, and `in_parse`: whether the parse uses it there.
     """
+    if isinstance(model, FrameModel):
+        return frame_occurrences(model, data)
     timeline = Timeline.of(data)
     chunks = chunks_of(model, timeline.alphabet)
     batches = Finder(chunks, timeline.alphabet).batches(timeline.text)
@@ -77,6 +86,8 @@ def surprisal_table(model: Any, data: Any) -> pd.DataFrame:
     A symbol that the model does not know gets NaN. The model starts anew after it, as it would
     after a missing value.
     """
+    if isinstance(model, FrameModel):
+        return frame_surprisal(model, data)
     timeline, known = Timeline.of(data), set(model.alphabet)
     places = timeline.places
     symbols = timeline.alphabet.decode(timeline.text[places])

@@ -1,35 +1,126 @@
-"""Scoring a stored model on other data."""
+"""Scoring a stored model on other data, and writing what it makes of them."""
 
+import copy
 import dataclasses
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from hcm.analysis.subjects import some
+from hcm.analysis.tables import occurrences, parse_table, surprisal_table
 from hcm.bench.metrics import score
+from hcm.core.capabilities import GivesProbabilities, HasChunks, can
 from hcm.core.errors import InputError
-from hcm.data.source import stream
+from hcm.core.storage import replacing
+from hcm.data.files.grids import GridData
+from hcm.data.files.reading import Reading
+from hcm.data.source import Source, Split, stream
+from hcm.grid.model import FrameModel
+from hcm.report.hierarchy import name, symbol_gap
+from hcm.report.page import csv_bytes
+
+log = logging.getLogger(__name__)
+
+Tables = Iterator[tuple[str, pd.DataFrame]]  # by file name, each made only when it is asked for
 
 
-def rescore(model: Any, data: Any, seed: int) -> pd.DataFrame:
-    """A row of metrics per replicate of `data`. A file is scored whole."""
-    if not (hasattr(data, "unseen") and hasattr(model, "predict_proba")):
-        raise InputError(
-            "only a sequence model can be scored here, on data=file or data=generator; colours and "
-            "z-scores are numbered per file, so score frames with model.surprisal in Python"
+def rescore(model: Any, data: Any, seed: int, results: Path | None = None) -> pd.DataFrame:
+    """A row of metrics per replicate of `data`. A file is scored whole.
+
+    Symbols that the model does not know are counted, and the rest are scored. The folder `results`
+    gets surprisal.csv and, for a model with chunks, parse.csv and occurrences.csv.
+    """
+    if isinstance(model, FrameModel) and isinstance(data, GridData):
+        scored = [_frames(model, data)]
+    elif can(model, GivesProbabilities) and isinstance(data, Source):
+        scored = [_sequences(model, split, seed) for split in data.unseen(seed)]
+    else:
+        wanted = "data=grid" if isinstance(model, FrameModel) else "data=file or data=generator"
+        raise InputError(f"a {type(model).__name__} cannot score these data: use {wanted}")
+    if results is not None:
+        for replicates in zip(*(tables for _, tables in scored), strict=True):
+            path = Path(results) / replicates[0][0]
+            with replacing(path) as scratch:
+                scratch.write_bytes(csv_bytes(pd.concat(table for _, table in replicates)))
+            log.info("Wrote %s", path)
+    return pd.DataFrame([row for row, _ in scored]).dropna(axis=1, how="all")
+
+
+def _name_unknown(unknown: Counter[Any], anything_scored: bool, what: str) -> None:
+    listed = some(f"{symbol!r} ({count:,}×)" for symbol, count in unknown.most_common())
+    if not anything_scored:
+        raise InputError(f"the model can score none of the data, as its training lacked {listed}")
+    if unknown:
+        log.warning("Training lacked these %s: %s", what, listed)
+
+
+def _sequences(model: Any, split: Split, seed: int) -> tuple[dict[str, Any], Tables]:
+    spelling = {str(symbol): symbol for symbol in model.alphabet}  # a file's "1" is a model's 1
+    test = [[spelling.get(str(symbol), symbol) for symbol in seq] for seq in split.test]
+    known = set(model.alphabet)
+    pieces = [list(run) for seq in test for kept, run in groupby(seq, known.__contains__) if kept]
+    unknown = Counter(symbol for seq in test for symbol in seq if symbol not in known)
+    _name_unknown(unknown, bool(pieces), "symbols, so they are not scored")
+    if split.truth is None:
+        scored = dataclasses.replace(split, test=pieces)
+    elif unknown:
+        raise InputError("excess bits need a model that knows all of the generator's symbols")
+    else:
+        scored = split
+    evaluation = stream(seed, "evaluation", split.axes.get("depth"), split.axes.get("graph", 0))
+    scores = score(model, scored, evaluation)
+    del scores["length"]
+    if split.reading is not None and split.reading == split.test:
+        timed = copy.copy(split.reading)
+        timed[:] = test
+        test = timed
+    sizes = {"symbols": sum(map(len, test)), "unknown": unknown.total()}
+    return split.axes | sizes | scores, _sequence_tables(model, test, split.axes)
+
+
+def _sequence_tables(model: Any, data: Any, axes: dict[str, Any]) -> Tables:
+    """In the manner of the report's parse.csv: chunks are text, and numbers start from 1."""
+    surprisal = surprisal_table(model, data)
+    gap = symbol_gap([model.alphabet, surprisal["symbol"].unique()])
+
+    def for_file(table: pd.DataFrame) -> pd.DataFrame:
+        if isinstance(data, Reading):
+            table["source"] = np.array(data.names, dtype=object)[table["sequence"]]
+        if "chunk" in table:
+            table["chunk"] = [name(chunk, gap) for chunk in table["chunk"]]
+        table[["sequence", "position"]] += 1
+        return table.assign(**axes)
+
+    yield "surprisal.csv", for_file(surprisal)
+    if can(model, HasChunks):
+        yield "parse.csv", for_file(parse_table(model, data))
+        yield "occurrences.csv", for_file(occurrences(model, data))
+
+
+def _frames(model: Any, data: GridData) -> tuple[dict[str, Any], Tables]:
+    frames = data.grid.frames
+    if data.grid.colours is not None and data.like is None:
+        log.warning(
+            "Colours are numbered within each file. Unless this is the training file, name that "
+            "with data.like=FILE, or the model will take one colour for another."
         )
-    known = {str(symbol): symbol for symbol in model.alphabet}  # a file's "1" is a model's 1
-    rows = []
-    for split in data.unseen(seed):
-        if unknown := [symbol for symbol in split.alphabet if str(symbol) not in known]:
-            raise InputError(
-                f"the data hold symbols that the model's alphabet lacks: "
-                f"{', '.join(map(repr, unknown[:12]))}{', ...' if len(unknown) > 12 else ''}"
-            )
-        if split.truth is None:
-            test = [[known[str(symbol)] for symbol in seq] for seq in split.test]
-            split = dataclasses.replace(split, test=test)
-        evaluation = stream(seed, "evaluation", split.axes.get("depth"), split.axes.get("graph", 0))
-        scores = score(model, split, evaluation)
-        del scores["length"]
-        rows.append({**split.axes, "symbols": sum(map(len, split.test)), **scores})
-    return pd.DataFrame(rows).dropna(axis=1, how="all")
+    surprisal = surprisal_table(model, frames)
+    unknown = Counter(frames[~np.isin(frames, model.alphabet)].tolist())
+    bits = surprisal["surprisal"]
+    _name_unknown(unknown, bits.notna().any(), "values, so frames with them are not scored")
+
+    def tables() -> Tables:
+        yield "surprisal.csv", surprisal
+        if can(model, HasChunks):
+            yield "parse.csv", parse_table(model, frames)
+            yield "occurrences.csv", occurrences(model, frames)
+            cells = pd.Series([chunk.cells for chunk in model.chunks], name="cells")
+            yield "chunks.csv", cells.rename_axis("chunk").reset_index()
+
+    return {"frames": len(frames), "unknown": bits.isna().sum(), "bits": bits.mean()}, tables()
