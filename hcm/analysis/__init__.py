@@ -8,16 +8,19 @@ from hcm.analysis.groups import GroupComparison, compare_groups
 from hcm.analysis.markov import beyond_markov
 from hcm.analysis.models import compare_models, score_subjects
 from hcm.analysis.plots import plot_effects, plot_ethogram, plot_hierarchy, plot_subjects
+from hcm.analysis.reaction_times import ReactionTimes, explain_times
 from hcm.analysis.subjects import count_table
 from hcm.analysis.tables import chunk_table, occurrences, parse_table, surprisal_table
 
 __all__ = [
     "GroupComparison",
+    "ReactionTimes",
     "beyond_markov",
     "chunk_table",
     "compare_groups",
     "compare_models",
     "count_table",
+    "explain_times",
     "occurrences",
     "parse_table",
     "plot_effects",

@@ -1,6 +1,6 @@
 """Pictures of a comparison of groups, from tables in which `chunk` is text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,7 +36,13 @@ def draw_effects(effects: pd.DataFrame) -> Figure:
     return figure
 
 
-def draw_subjects(panel_of: dict[str, pd.DataFrame], ylabel: str, *, paired: bool) -> Figure:
+def draw_subjects(
+    panel_of: dict[str, pd.DataFrame],
+    ylabel: str,
+    *,
+    paired: bool,
+    colour: Callable[[str], str] | None = None,
+) -> Figure:
     """A panel per table of subjects × groups: the points, and each mean's 95% interval."""
     groups = len(next(iter(panel_of.values())).columns)
     figure, row = panels(len(panel_of), size=(max(3.0, 0.8 * groups), 2.6))
@@ -45,12 +51,13 @@ def draw_subjects(panel_of: dict[str, pd.DataFrame], ylabel: str, *, paired: boo
         across = np.arange(groups) + jitter[:, None]
         if paired:
             axes.plot(across.T, table.to_numpy().T, color="#ccc", linewidth=0.7)
-        for place, (_, values) in enumerate(table.items()):
-            axes.plot(across[:, place], values, "o", color=COLOURS[place % len(COLOURS)], alpha=0.7)
+        for place, (group, values) in enumerate(table.items()):
+            shade = colour(group) if colour else COLOURS[place % len(COLOURS)]
+            axes.plot(across[:, place], values, "o", color=shade, alpha=0.7)
             mean, low, high = interval(values)
             axes.vlines(place + 0.3, low, high, color="black")
             axes.plot(place + 0.3, mean, "_", color="black", markersize=9)
-        labels = [printable(str(group), 24) for group in table.columns]
+        labels = [printable(str(group), 32) for group in table.columns]
         slant: Any = {"rotation": 25, "ha": "right"} if max(map(len, labels)) > 9 else {}
         axes.set_xticks(range(groups), labels, **slant)
         axes.set(title=printable(title, 36), xlim=(-0.5, groups - 0.4))

@@ -14,8 +14,8 @@ from hcm.analysis.finder import Spelling, column_of
 from hcm.analysis.learners import chunks_of, fitted
 from hcm.analysis.subjects import (
     PER,
+    NoTestError,
     Subjects,
-    TooFewSubjectsError,
     arrange,
     long_counts,
     matched_durations,
@@ -76,7 +76,7 @@ class _Rates:
         counts = self.cohort.counts(chunks, limits)[self.rows]
         common = counts.mean(axis=0) >= 1
         if not common.any():
-            raise TooFewSubjectsError("the recordings are too short: no symbol occurs once in each")
+            raise NoTestError("the recordings are too short: no symbol occurs once in each")
         size = PER[self.cohort.timeline.time_unit][0]
         return column_of(chunks)[common], size * counts[:, common] / self.durations[:, None]
 
@@ -89,31 +89,33 @@ def compare_groups(
     paired: bool = False,
     model: Any = None,
     seed: int = 0,
+    reference: Any = None,
 ) -> GroupComparison:
     """Test whether groups differ in how often they show chunks. The subject is the unit.
 
     Args:
-        groups: A label for each sequence. The label that comes first is the reference.
+        groups: A label for each sequence.
         subjects: A label for each sequence. Without them, each sequence is a subject.
         paired: Each subject was recorded in every group, such as before and after.
         model: By default, one lexicon is learned from all of `data`, blind to the groups. A fitted
             model is used as it is: it must have learned from all groups alike, or from none.
+        reference: The group that effects are measured from. By default, the first.
     """
     paired, seed = check_flag("paired", paired), check_int("seed", seed, 0)
     timeline = Timeline.of(data)
     cohort = Subjects.of(timeline, groups, subjects)
-    if subjects is None and len(set(timeline.names)) < len(timeline.names):
+    if subjects is None and 1 < len(set(timeline.recordings)) < len(timeline.recordings):
         warnings.warn(
             "some sequences are pieces of one recording, but each will count as a subject: "
-            "pass subjects=data.names",
+            "say whose they are, as with subjects=data.sources",
             stacklevel=2,
         )
-    rows, design, names = arrange(cohort.rows, paired)
-    chunks = chunks_of(fitted(model, timeline.sequences), timeline.alphabet)
+    rows, design, names = arrange(cohort.rows, paired, reference)
+    chunks = chunks_of(fitted(model, timeline.drawn(seed)), timeline.alphabet)
     durations = matched_durations(rows["duration"].to_numpy(), design)
     rates = _Rates(cohort, rows.index.to_numpy(), durations)
     tested, values = rates.of(chunks)
-    p, table = effects(values, design, names, seed)
+    p, table = _effects(values, design, names, seed)
     table.insert(0, "chunk", tested)
     return GroupComparison(
         p,
@@ -126,7 +128,22 @@ def compare_groups(
     )
 
 
-def effects(
+def compare_measures(
+    rows: pd.DataFrame, measures: list[str], paired: bool, reference: Any
+) -> tuple[float, pd.DataFrame]:
+    """The same tests of other positive `measures`: further columns of the rows of `Subjects`."""
+    rows, design, names = arrange(rows, paired, reference if reference in set(rows.group) else None)
+    durations = rows["duration"].to_numpy()
+    if not paired and (matched_durations(durations, design) < durations).any():
+        raise NoTestError(
+            "their recordings differ in length, and a model learns more from longer ones"
+        )
+    p, table = _effects(rows[measures].to_numpy(), design, names, seed=0)
+    table.insert(0, "measure", measures)
+    return p, table
+
+
+def _effects(
     values: np.ndarray, design: Design, names: list[Any], seed: int
 ) -> tuple[float, pd.DataFrame]:
     """The p of the test over all columns of `values`, and a row for each of them.

@@ -13,7 +13,7 @@ from hcm.analysis.learners import chunks_of, fitted_afresh
 from hcm.analysis.shuffles import shuffles
 from hcm.analysis.timeline import Timeline
 from hcm.core.errors import check_int
-from hcm.data.source import Sequences, hold_out
+from hcm.data.source import hold_out
 
 MAX_ORDER = 16
 _SHUFFLES = (199, 999)  # the fewest and the most
@@ -31,16 +31,9 @@ def beyond_markov(data: Any, *, order: int = 1, model: Any = None, seed: int = 0
     """
     order, seed = check_int("order", order, 0, MAX_ORDER), check_int("seed", seed, 0)
     timeline = Timeline.of(data)
-    learning, testing = halves(timeline, seed)
+    learning, testing = hold_out(timeline.drawn(seed), 0.5)
     chunks = chunks_of(fitted_afresh(model, learning), timeline.alphabet)
     return against_markov(chunks, testing, order=order, seed=seed)
-
-
-def halves(timeline: Timeline, seed: int) -> tuple[Sequences, Sequences]:
-    """Whole sequences, drawn at random. One is cut if the halves would be far from equal."""
-    sequences = [seq for seq in timeline.decoded() if seq]
-    drawn = np.random.default_rng(seed).permutation(len(sequences))
-    return hold_out([sequences[i] for i in drawn], 0.5)
 
 
 def against_markov(

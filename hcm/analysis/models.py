@@ -26,10 +26,8 @@ def score_subjects(
     holdout = check_float("holdout", holdout, 0, 1, ends="()")
     if not isinstance(models, Mapping):
         raise InputError("give each model a name, as in {'chunks': hcm.CompressiveHCM()}")
-    timeline = Timeline.of(data)
-    cohort, sequences, rows = Subjects.of(timeline, None, subjects), timeline.decoded(), []
-    for row, subject in enumerate(cohort.rows["subject"]):
-        own = [sequences[i] for i in np.flatnonzero(cohort.row_of == row) if sequences[i]]
+    cohort, rows = Subjects.of(Timeline.of(data), None, subjects), []
+    for subject, own in zip(cohort.rows["subject"], cohort.sequences(), strict=True):
         train, test = hold_out(own, holdout)
         for name, model in models.items():
             learner = copy.deepcopy(model)

@@ -14,7 +14,7 @@ from hcm.analysis.group_figures import draw_effects, draw_rates
 from hcm.analysis.groups import GroupComparison
 from hcm.analysis.learners import check_has_chunks, chunks_of
 from hcm.analysis.subjects import labels_of
-from hcm.analysis.tables import chunk_table
+from hcm.analysis.tables import covering
 from hcm.analysis.timeline import Timeline
 from hcm.core.errors import InputError, check_int
 from hcm.report.hierarchy import chunk_records, draw_hierarchies, name, symbol_gap
@@ -63,17 +63,15 @@ def plot_ethogram(
 
     Args:
         chunks: Up to seven. By default, those of two symbols or more that cover most.
-        rows: A label for each sequence, by default its name. Equal labels share a row.
+        rows: A label for each sequence, by default its recording. Equal labels share a row.
     """
     timeline = Timeline.of(data)
     known = chunks_of(model, timeline.alphabet)
     if chunks is None:
-        table = chunk_table(model, data).query("uses > 0")
-        longer = table[table["length"] > 1]
-        chunks = (longer if len(longer) else table)["chunk"].head(len(COLOURS) - 1)
+        chunks = covering(model, data)[: len(COLOURS) - 1]
     if not 1 <= len(chunks) <= len(COLOURS):
         raise InputError(f"an ethogram shows from 1 to {len(COLOURS)} chunks, not {len(chunks)}")
-    rows = timeline.names if rows is None else labels_of("rows", rows, len(timeline.names))
+    rows = labels_of("rows", timeline.recordings if rows is None else rows, len(timeline.names))
     named = _short_names(chunks, [*known, timeline.alphabet.symbols])
     if title is None:
         title = Path(timeline.sources[0]).name if len(set(timeline.sources)) == 1 else ""

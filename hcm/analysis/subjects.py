@@ -10,7 +10,8 @@ import pandas as pd
 from hcm.analysis.finder import Finder, Spelling, column_of
 from hcm.analysis.learners import chunks_of
 from hcm.analysis.timeline import Timeline
-from hcm.core.errors import InputError
+from hcm.core.errors import InputError, check_choice
+from hcm.data.source import Sequences
 from hcm.stats.permutation import LEVEL, Design
 
 # By unit of time: how many of them a rate refers to, and what that is called.
@@ -22,8 +23,8 @@ PER = {
 _ALIKE = 0.9  # groups are equally long if matching their lengths would leave each this share
 
 
-class TooFewSubjectsError(InputError):
-    """The groups are too small for a test."""
+class NoTestError(InputError):
+    """The data are in order, but the groups are too small or too unlike for a test."""
 
 
 def some(names: Iterable[object], most: int = 12) -> str:
@@ -59,7 +60,9 @@ class Subjects:
         count = len(timeline.names)
         groups = [""] * count if groups is None else labels_of("groups", groups, count)
         if subjects is None:
-            subjects = timeline.names if len(set(timeline.names)) == count else range(count)
+            subjects = (
+                timeline.recordings if len(set(timeline.recordings)) == count else range(count)
+            )
         keys = list(zip(labels_of("subjects", subjects, count), groups, strict=True))
         numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
         row_of = np.array([numbers[key] for key in keys])
@@ -68,6 +71,14 @@ class Subjects:
         if len(empty := rows["subject"][rows["duration"] <= 0]):
             raise InputError(f"these subjects' recordings are empty or take no time: {some(empty)}")
         return cls(timeline, rows, row_of)
+
+    def sequences(self) -> list[Sequences]:
+        """Those of each row that are not empty."""
+        own: list[Sequences] = [[] for _ in range(len(self.rows))]
+        for row, seq in zip(self.row_of, self.timeline.decoded(), strict=True):
+            if seq:
+                own[row].append(seq)
+        return own
 
     def counts(self, chunks: Sequence[Spelling], limits: np.ndarray | None = None) -> np.ndarray:
         """Rows × chunks: every occurrence, or those within each row's first `limits` of time."""
@@ -106,9 +117,15 @@ def count_table(model: Any, data: Any, groups: Any = None, *, subjects: Any = No
     return long_counts(cohort.rows, chunks, cohort.counts(chunks), timeline.time_unit)
 
 
-def arrange(rows: pd.DataFrame, paired: bool) -> tuple[pd.DataFrame, Design, list[Any]]:
+def arrange(
+    rows: pd.DataFrame, paired: bool, reference: Any = None
+) -> tuple[pd.DataFrame, Design, list[Any]]:
     """The rows that can be compared, in the order of their design, and the groups' names."""
-    group, names = pd.factorize(rows["group"])
+    names = list(dict.fromkeys(rows["group"]))
+    if reference is not None:
+        names.remove(check_choice("the reference group", reference, names))
+        names.insert(0, reference)
+    group = np.array([names.index(name) for name in rows["group"]])
     subject = pd.factorize(rows["subject"])[0]
     conditions = np.bincount(subject)[subject]
     if not paired and conditions.max() > 1:
@@ -120,19 +137,19 @@ def arrange(rows: pd.DataFrame, paired: bool) -> tuple[pd.DataFrame, Design, lis
     if paired and conditions.max() == 1 and len(names) > 1:
         raise InputError("a paired test needs subjects that were recorded in every group: none is")
     if len(names) < 2:
-        raise TooFewSubjectsError(f"a test needs two groups, but all subjects are in {names[0]!r}")
+        raise NoTestError(f"a test needs two groups, but all subjects are in {names[0]!r}")
     order = np.lexsort((group, subject))
     if paired:
         order = order[conditions[order] == len(names)]
     design, sizes = Design(group[order], paired), np.bincount(group[order], minlength=len(names))
     if sizes.min() < 2 or design.smallest_p() >= LEVEL:
         needed = "six subjects in two paired groups" if paired else "two groups of four"
-        raise TooFewSubjectsError(
+        raise NoTestError(
             "the groups are too small for a test "
             f"({some(f'{name}: {size}' for name, size in zip(names, sizes, strict=True))}): each "
             f"needs two subjects or more, and p < {LEVEL} takes as many as {needed}"
         )
-    return rows.iloc[order], design, names.tolist()
+    return rows.iloc[order], design, names
 
 
 def matched_durations(durations: np.ndarray, design: Design) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hcm.analysis.finder import Finder, column_of
+from hcm.analysis.finder import Finder, Spelling, column_of
 from hcm.analysis.grids import frame_occurrences, frame_parse, frame_surprisal
 from hcm.analysis.learners import chunks_of
 from hcm.analysis.timeline import Timeline
@@ -78,6 +78,13 @@ def chunk_table(model: Any, data: Any) -> pd.DataFrame:
     table["share"] = table["uses"] * table["length"] / timeline.lengths.sum()
     table["parts"] = [tuple(tuple(part.symbols) for part in c.parts) for c in model.chunks]
     return table.sort_values("share", ascending=False, kind="stable", ignore_index=True)
+
+
+def covering(model: Any, data: Any) -> list[Spelling]:
+    """The longer chunks in use, those that cover most first; or the symbols, if there are none."""
+    table = chunk_table(model, data).query("uses > 0")
+    longer = table[table["length"] > 1]
+    return list((longer if len(longer) else table)["chunk"])
 
 
 def surprisal_table(model: Any, data: Any) -> pd.DataFrame:

@@ -1,6 +1,8 @@
 """Sequences as every analysis takes them: encoded end to end, with names and times."""
 
+import os
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -12,12 +14,22 @@ from hcm.core.sequences import Symbols, read_sequences
 from hcm.data.files.reading import Reading
 
 
+def recording_names(reading: Reading) -> list[str]:
+    """For each sequence: its file, within the folder that holds them all, and its group."""
+    paths = {source: PurePath(source).parts for source in reading.sources}
+    shared = len(os.path.commonprefix([parts[:-1] for parts in paths.values()]))
+    files = {source: "/".join(parts[shared:]) for source, parts in paths.items()}
+    keys = zip(reading.sources, reading.groups, strict=True)
+    return [f"{files[source]} {group}".strip() for source, group in keys]
+
+
 @dataclass(frozen=True)
 class Timeline:
     """A place is an index of `text`, which has END after each sequence, even an empty one."""
 
     sequences: list[Symbols]
     names: list[str]
+    recordings: list[str]  # the same for the pieces of one recording
     sources: list[str]  # the file of each sequence, or ""
     alphabet: Alphabet
     text: np.ndarray
@@ -36,15 +48,17 @@ class Timeline:
         corpus, stops = Corpus.of(sequences), np.cumsum(lengths)
         if isinstance(data, Reading):
             names, sources, unit = data.names, data.sources, data.time_unit
+            recordings = recording_names(data)
             starts, ends = np.concatenate(data.starts), np.concatenate(data.ends)
         else:
             names = [f"sequence {i}" for i in range(len(sequences))]
-            sources, unit = [""] * len(sequences), "symbols"
+            recordings, sources, unit = names, [""] * len(sequences), "symbols"
             starts = np.arange(stops[-1]) - np.repeat(stops - lengths, lengths)
             ends = starts + 1
         return cls(
             sequences,
             names,
+            recordings,
             sources,
             corpus.alphabet,
             np.insert(corpus.text[corpus.text != END], stops, END),
@@ -66,6 +80,11 @@ class Timeline:
     def decoded(self) -> list[list[Symbol]]:
         """The sequences as lists of built-in strings and integers."""
         return [self.alphabet.decode(codes[:-1]) for codes in np.split(self.text, self.firsts[1:])]
+
+    def drawn(self, seed: int) -> list[list[Symbol]]:
+        """Those that are not empty, in random order: a learner that forgets favours no group."""
+        sequences = [seq for seq in self.decoded() if seq]
+        return [sequences[i] for i in np.random.default_rng(seed).permutation(len(sequences))]
 
     def spread(self, values: Any) -> np.ndarray:
         """A value per place, from one per sequence."""

@@ -11,7 +11,12 @@ from hcm.report.blocks import Block, Figure, File, Heading, Table, Text
 from hcm.report.groups import rows
 from hcm.report.hierarchy import Records, chunk_table, draw_hierarchies, graphml, names, symbol_gap
 from hcm.results.cell import Cell
-from hcm.studies.benchmark.user_file_markov import markov_blocks, markov_table, p_text
+from hcm.studies.benchmark.user_file_markov import (
+    markov_blocks,
+    markov_table,
+    p_text,
+    yardstick_label,
+)
 from hcm.studies.benchmark.user_file_parse import coloured, parse_table
 
 _LISTED = 20
@@ -141,14 +146,16 @@ def _scores(cells: list[Cell]) -> Table:
     scores = rows(cells)[columns].to_dict("records")
     for cell in cells:
         for peer in cell.result.get("yardsticks", []):
-            label = peer["model"].replace(f"{cell.model} without", f"{cell.label} without")
+            label = yardstick_label(cell, peer)
             if all((row["variant"], row["bits"]) != (label, peer["bits"]) for row in scores):
                 scores.append({"variant": label, "bits": peer["bits"]})
     caption = "Fewer bits mean better prediction. Chunks are those of two symbols or more."
     if (unigram := cells[0].result["unigram_bits"]) is not None:
         caption += f" The symbols' frequencies alone give {unigram:.3f} bits."
     headers = {"variant": "model", "bits": "held-out bits/symbol", "fit_seconds": "fit (s)"}
-    return Table("scores", pd.DataFrame(scores).sort_values("bits").rename(columns=headers), caption)
+    return Table(
+        "scores", pd.DataFrame(scores).sort_values("bits").rename(columns=headers), caption
+    )
 
 
 def build(cells: list[Cell]) -> Iterator[Block]:

@@ -7,14 +7,20 @@ import pandas as pd
 
 from hcm.report.blocks import Block, Table, Text
 from hcm.report.hierarchy import name
+from hcm.results.cell import Cell
 from hcm.stats.permutation import LEVEL
-from hcm.studies.benchmark.user_file_result import MarkovTest
+from hcm.studies.benchmark.user_file_result import MarkovTest, Yardstick
 
 _LISTED = 10
 
 
 def p_text(p: float) -> str:
     return "< 0.0001" if p < 0.00009 else f"{p:.2g}"
+
+
+def yardstick_label(cell: Cell, peer: Yardstick) -> str:
+    """A control is named after the very variant of the model that it belongs to."""
+    return peer["model"].replace(f"{cell.model} without", f"{cell.label} without")
 
 
 def markov_table(test: MarkovTest) -> pd.DataFrame:

@@ -53,5 +53,3 @@ def coloured(parse: Parse, text: list[str], families: pd.Series, top: list[str])
     swatches = Markup("<wbr>").join(box.format(colour, motif) for motif, colour in fill.items())
     key = [Markup('<p class="parse"><small>key</small>{}</p>').format(swatches)] if fill else []
     return Html(Markup("").join(key + [line(name, ids) for name, ids in shown]))
-
-

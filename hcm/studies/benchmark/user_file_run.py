@@ -10,7 +10,6 @@ import pandas as pd
 from hcm.analysis.finder import Finder, Spelling
 from hcm.analysis.markov import against_markov, beyond_markov
 from hcm.analysis.timeline import Timeline
-from hcm.bench.chunk_rule import inside_chunk
 from hcm.bench.job import Job
 from hcm.bench.metrics import mean_bits
 from hcm.chunking.chunk_model import PRIOR_COUNT, Chunk
@@ -19,6 +18,7 @@ from hcm.core.capabilities import HasChunks, can
 from hcm.data.files.reading import Reading
 from hcm.data.source import Split
 from hcm.report.hierarchy import chunk_records
+from hcm.stats.mixture import inside_chunk
 from hcm.studies.benchmark.user_file_result import MarkovTest, Parse, UserFile, Yardstick
 
 _NO_COINCIDENCE = 30  # a held-out sequence this long that training also has is probably a copy

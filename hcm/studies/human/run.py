@@ -4,22 +4,30 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, product
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from hcm.bench.chunk_rule import inside_chunk
+from hcm.analysis.reaction_times import chunk_lengths, formed_chunks, quick
+from hcm.analysis.time_regression import as_in_paper, rank_correlations, regress
 from hcm.bench.job import Job, Task
 from hcm.core.alphabet import Symbol
+from hcm.core.capabilities import Parses, Streams, can
 from hcm.core.errors import InputError, check_int
 from hcm.data.files.trials import Participant, Trials
-from hcm.studies.human.regression import as_in_paper, rank_correlations, regress
+from hcm.stats.mixture import inside_chunk
+from hcm.studies.human.result import Growth, Person, Result
+
+
+@runtime_checkable
+class HasTrials(Protocol):
+    def trials(self) -> Trials: ...
 
 
 class Human:
     """A new model watches each participant. The options are the keys of conf/study/human.yaml."""
 
-    name, protocol = "human", 1
+    name, protocol = "human", 2
     not_settings = ()
 
     def __init__(self, *, block: int, folds: int, search: Mapping[str, Any] | None) -> None:
@@ -33,21 +41,22 @@ class Human:
             )
 
     def tasks(self, job: Job) -> Iterator[Task]:
-        if not hasattr(job.data, "trials"):
+        if not isinstance(job.data, HasTrials):
             raise InputError("study=human needs reaction times: use data=srt_wu or data=trials")
         trials = job.data.trials()
-        if len(trials.participants) < 2:
-            raise InputError(f"the regression needs 2 participants or more: {trials.summary()}")
+        if not trials.participants:
+            raise InputError(f"no participant is left to score: {trials.summary()}")
         yield Task({}, partial(self._run, job, trials), trials.inputs)
 
-    def _run(self, job: Job, trials: Trials, key: str) -> dict[str, Any]:
-        job.require(job.new_model(), "observe")
+    def _run(self, job: Job, trials: Trials, key: str) -> Result:
+        job.require(job.new_model(), Streams)
         people = trials.participants
         watched = [self._watch(job, person.name, person.stimuli) for person in people]
         predictors = {"configured": [bits for bits, _ in watched]}
         chosen: list[str] = []
-        if grid := self.search.get(job.model_name):
+        if len(people) > 1 and (grid := self.search.get(job.model_name)):
             predictors["tuned"], chosen = self._tuned(job, people, predictors["configured"], grid)
+        inside = [quick(person.rt) for person in people]
         ends = np.cumsum([len(person.stimuli) for person in people])[:-1]
         return {
             "rows": [{"settings": k, **regress(people, bits)} for k, bits in predictors.items()],
@@ -61,10 +70,14 @@ class Human:
                 {"source": name, **as_in_paper(people, np.split(-np.log2(chances), ends))}
                 for name, chances in trials.stored.items()
             ],
-            "growth": list(self._growth(job, trials, watched)),
+            "growth": list(self._growth(job, trials, watched, inside)),
             "chunks_given": bool(trials.chunked),
             "ledger": trials.rows,
             "notes": trials.notes,
+            "people": [
+                _person(person, inside[i], {name: bits[i] for name, bits in predictors.items()})
+                for i, person in enumerate(people)
+            ],
         }
 
     def _watch(
@@ -79,7 +92,7 @@ class Human:
         for start in range(0, len(stimuli), self.block):
             block = stimuli[start : start + self.block]
             bits.append(np.asarray(model.observe(block, alphabet=alphabet), dtype=float))
-            sizes.append(len(block) / len(model.parse(block)) if hasattr(model, "parse") else None)
+            sizes.append(len(block) / len(model.parse(block)) if can(model, Parses) else None)
         return np.concatenate(bits), sizes
 
     def _tuned(
@@ -98,8 +111,12 @@ class Human:
         return [candidates[name][i] for i, name in enumerate(chosen)], chosen
 
     def _growth(
-        self, job: Job, trials: Trials, watched: list[tuple[np.ndarray, list[float | None]]]
-    ) -> Iterator[dict[str, Any]]:
+        self,
+        job: Job,
+        trials: Trials,
+        watched: list[tuple[np.ndarray, list[float | None]]],
+        inside: list[np.ndarray],
+    ) -> Iterator[Growth]:
         """People's chunks are those that came with the data, or else are read off their RTs."""
         first, stop = trials.training.start, trials.training.stop
         if trials.chunked:
@@ -109,9 +126,10 @@ class Human:
             ]
             theirs = {name: list(map(len, chunks)) for name, chunks in trials.chunked.items()}
         else:
-            theirs = {person.name: _lengths(_quick(person.rt)) for person in trials.participants}
+            names = [person.name for person in trials.participants]
+            theirs = dict(zip(names, map(chunk_lengths, inside), strict=True))
         for (name, lengths), (bits, own) in zip(theirs.items(), watched, strict=True):
-            read = _lengths(inside_chunk(bits))
+            read = chunk_lengths(inside_chunk(bits))
             for number, size in enumerate(own):
                 start = number * self.block
                 if first <= start <= len(bits) - self.block:
@@ -134,15 +152,16 @@ def _is_grid(grid: Any) -> bool:
     return grid is None or lists
 
 
-def _quick(rt: np.ndarray) -> np.ndarray:
-    """Whether each RT is in the quickest component. A trial that is not scored begins a chunk."""
-    inside = np.zeros(len(rt), dtype=bool)
-    inside[~np.isnan(rt)] = inside_chunk(rt[~np.isnan(rt)])
-    return inside
-
-
-def _lengths(inside: np.ndarray) -> list[int]:
-    return np.diff([0, *np.flatnonzero(~inside[1:]) + 1, len(inside)]).tolist()
+def _person(person: Participant, inside: np.ndarray, bits: dict[str, np.ndarray]) -> Person:
+    formed = formed_chunks(person, inside)
+    return {
+        "name": person.name,
+        "stimuli": person.stimuli,
+        "rt": [None if np.isnan(rt) else rt for rt in person.rt.tolist()],
+        "continues": inside.tolist(),
+        "surprisal": {settings: own.tolist() for settings, own in bits.items()},
+        "chunks": formed.assign(chunk=list(map(list, formed["chunk"]))).to_dict("records"),
+    }
 
 
 def _mean_length(lengths: Sequence[int], start: int, stop: int) -> float | None:

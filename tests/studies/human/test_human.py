@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 
 import hcm
+from hcm.analysis.time_regression import as_in_paper, rank_correlations, regress
 from hcm.data.catalogue.srt_wu import WuTrials
 from hcm.data.files.trials import Participant
 from hcm.results.store import Store
 from hcm.studies.human.additive_bigram import AdditiveBigram
-from hcm.studies.human.regression import as_in_paper, rank_correlations, regress
 from hcm.studies.human.run import held_out_choices
 
 KEYS = [1, 2, 3, 4]

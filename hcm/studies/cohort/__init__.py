@@ -1,0 +1,1 @@
+"""A lab's recordings and its table of subjects: do the groups differ in their chunks?"""
