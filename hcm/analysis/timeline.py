@@ -1,7 +1,7 @@
 """Sequences as every analysis takes them: encoded end to end, with names and times."""
 
-import os
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import PurePath
 from typing import Any
 
@@ -17,7 +17,8 @@ from hcm.data.files.reading import Reading
 def recording_names(reading: Reading) -> list[str]:
     """For each sequence: its file, within the folder that holds them all, and its group."""
     paths = {source: PurePath(source).parts for source in reading.sources}
-    shared = len(os.path.commonprefix([parts[:-1] for parts in paths.values()]))
+    levels = zip(*(parts[:-1] for parts in paths.values()), strict=False)
+    shared = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
     files = {source: "/".join(parts[shared:]) for source, parts in paths.items()}
     keys = zip(reading.sources, reading.groups, strict=True)
     return [f"{files[source]} {group}".strip() for source, group in keys]

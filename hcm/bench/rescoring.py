@@ -20,7 +20,7 @@ from hcm.core.errors import InputError
 from hcm.core.storage import replacing
 from hcm.data.files.grids import GridData
 from hcm.data.files.reading import Reading
-from hcm.data.source import Source, Split, stream
+from hcm.data.source import SequenceSource, Source, Split, split_of, stream
 from hcm.grid.model import FrameModel
 from hcm.report.hierarchy import name, symbol_gap
 from hcm.report.page import csv_bytes
@@ -38,8 +38,10 @@ def rescore(model: Any, data: Any, seed: int, results: Path | None = None) -> pd
     """
     if isinstance(model, FrameModel) and isinstance(data, GridData):
         scored = [_frames(model, data)]
-    elif can(model, GivesProbabilities) and isinstance(data, Source):
-        scored = [_sequences(model, split, seed) for split in data.unseen(seed)]
+    elif can(model, GivesProbabilities) and isinstance(data, SequenceSource):
+        splits = (split_of(data, axes, seed) for axes in data.replicates())
+        unseen = data.unseen(seed) if isinstance(data, Source) else splits
+        scored = [_sequences(model, split, seed) for split in unseen]
     else:
         wanted = "data=grid" if isinstance(model, FrameModel) else "data=file or data=generator"
         raise InputError(f"a {type(model).__name__} cannot score these data: use {wanted}")
@@ -105,10 +107,10 @@ def _sequence_tables(model: Any, data: Any, axes: dict[str, Any]) -> Tables:
 
 def _frames(model: Any, data: GridData) -> tuple[dict[str, Any], Tables]:
     frames = data.grid.frames
-    if data.grid.colours is not None and data.like is None:
+    if data.grid.colours is not None:
         log.warning(
-            "Colours are numbered within each file. Unless this is the training file, name that "
-            "with data.like=FILE, or the model will take one colour for another."
+            "Colours are numbered within each file. Unless they are as common here as in the "
+            "training file, the model will take one colour for another."
         )
     surprisal = surprisal_table(model, frames)
     unknown = Counter(frames[~np.isin(frames, model.alphabet)].tolist())

@@ -1,28 +1,35 @@
-"""Chunks as tables, as a picture and as GraphML.
-
-A chunk here is a stored record: `symbols`, `count`, `probability`, and `parts` as indices.
-"""
+"""Chunks as stored records, and those as text, tables, a picture and GraphML."""
 
 import io
 import re
 from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 import pandas as pd
 
 from hcm.chunking.chunk_model import Chunk
+from hcm.core.alphabet import Symbol
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Records = Sequence[dict[str, Any]]
+
+class ChunkRecord(TypedDict):
+    """A chunk as cells store it."""
+
+    symbols: list[Symbol]
+    count: float
+    probability: float
+    parts: list[int]  # indices in the same list of records
+
+
+Records = Sequence[ChunkRecord]
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def chunk_records(chunks: Sequence[Chunk]) -> list[dict[str, Any]]:
-    """A model's chunks as cells store them."""
+def chunk_records(chunks: Sequence[Chunk]) -> list[ChunkRecord]:
     index = {chunk.symbols: i for i, chunk in enumerate(chunks)}
     return [
         {
@@ -55,8 +62,9 @@ def names(chunks: Records, *, short: bool = False) -> list[str]:
 
 def _coverage(chunks: Records) -> np.ndarray:
     """The share of all symbols that each chunk accounts for."""
-    by = "count" if any(chunk["count"] for chunk in chunks) else "probability"
-    symbols = np.array([chunk[by] * len(chunk["symbols"]) for chunk in chunks], dtype=float)
+    counts = [chunk["count"] for chunk in chunks]
+    weights = counts if any(counts) else [chunk["probability"] for chunk in chunks]
+    symbols = np.multiply(weights, [len(chunk["symbols"]) for chunk in chunks], dtype=float)
     return symbols / (symbols.sum() or 1)
 
 

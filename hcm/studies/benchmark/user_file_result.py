@@ -1,8 +1,9 @@
 """What a cell stores about a user's file. Cells of release 0.1 lack the keys that are optional."""
 
-from typing import Any, NotRequired, TypedDict
+from typing import NotRequired, TypedDict
 
 from hcm.core.alphabet import Symbol
+from hcm.report.hierarchy import ChunkRecord
 
 
 class Yardstick(TypedDict):
@@ -40,7 +41,7 @@ class UserFile(TypedDict):
     held_out: int
     unigram_bits: float | None
     parse: Parse
-    read_chunks: NotRequired[list[dict[str, Any]]]  # of a model without chunks of its own
+    read_chunks: NotRequired[list[ChunkRecord]]  # of a model without chunks of its own
     occurrences: NotRequired[list[int]]  # of each chunk, in the whole file
     yardsticks: NotRequired[list[Yardstick]]
     markov: NotRequired[MarkovTest]

@@ -58,7 +58,8 @@ def _models(cells: list[Cell[Result]]) -> Iterator[Block]:
         test = f"it cannot be told from {some(tied)}" if len(tied) else "it beats all the others"
         yield Text(
             "Each model learned each subject apart, and was scored on the end of its recordings. "
-            f"{best} has the fewest bits on average ({means[best]:.3f}). By paired intervals, {test}."
+            f"{best} has the fewest bits on average ({means[best]:.3f}). "
+            f"By paired intervals, {test}."
         )
         shown = pairs[["model", "against"]].assign(
             **{
@@ -128,8 +129,8 @@ def _lexicons(cells: list[Cell[Result]]) -> Iterator[Block]:
         rows, columns=["subject", "chunks", "tested", "beyond the chain", "clearest"]
     )
     yield Text(
-        f"In {(table['beyond the chain'] > 0).sum()} of {len(table)} subjects, some chunk occurs more "
-        f"often in the held-out data than a Markov chain of order {order} would give. Each subject "
+        f"In {(table['beyond the chain'] > 0).sum()} of {len(table)} subjects, some chunk occurs "
+        f"more often in the held-out data than a Markov chain of order {order} would give. Each "
         f"has a false discovery rate of {LEVEL:.0%}, so about one in twenty may pass by chance."
     )
     caption = f"Chunks have two symbols or more, and those of {order + 2} or more can be tested."

@@ -2,19 +2,18 @@
 
 from typing import Any, NotRequired, TypedDict
 
+from hcm.bench.fitting import Fitted
+from hcm.report.hierarchy import ChunkRecord
 from hcm.studies.benchmark.user_file_result import MarkovTest, Yardstick
 
 
-class Row(TypedDict):
+class Row(Fitted):
     """A row of cohort.csv. With a shared lexicon, `bits` are those of a second fit on half."""
 
     symbols: int
     bits: float
     chunks: int | None
     p: NotRequired[float]
-    fit_seconds: float
-    fit_cpu_seconds: float
-    checkpoint: str | None
 
 
 class Member(TypedDict):
@@ -28,7 +27,7 @@ class Member(TypedDict):
 
 
 class Lexicon(TypedDict):
-    chunks: list[dict[str, Any]]  # the records of `hcm.report.hierarchy`
+    chunks: list[ChunkRecord]
     counts: list[list[int]]  # members × chunks
     markov: MarkovTest
     ethogram: dict[str, list[Any]]  # the columns of `ethogram_spans`
