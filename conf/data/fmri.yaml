@@ -12,6 +12,10 @@ age_column: age
 motion_column: mean_fd
 scene_column: Dominant Emotion
 columns: null       # of tables: the regions; null takes all that do not count time
+encoding: null      # of all tables; this and the next three: as in data=file
+delimiter: null     # of the series' tables, as are header and sheet
+header: null
+sheet: null
 rule: zscore        # this and the rest: as in data=grid
 step: 1.0
 levels: 3

@@ -10,7 +10,12 @@ data:
   holdout: 0.2      # the share at the end that is only scored; of a loop, that share of further showings
   palette: 32       # of images: the most colours; the commonest is the background
   size: 64          # of images: larger ones are shrunk to this many pixels a side; null keeps them
-  columns: null     # of a table: the channels; null takes all that do not count time
+  like: null        # of images: a file whose numbers the colours get, such as the one a model was trained on
+  columns: null     # of a table: the channels, as a list or a range a:b; null takes all that do not count time
+  encoding: null    # of a table; this and the next three: as in data=file
+  delimiter: null
+  header: null
+  sheet: null
   rule: auto        # of numbers: zscore, quantile or none; auto keeps up to 64 whole values, and else is zscore
   step: 1.0         # of zscore: standard deviations per value
   levels: 3         # of quantile: bands

@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from hcm.core.errors import InputError
-from hcm.data.files.cells import is_number, numbers
-from hcm.data.files.tables import TABLE_SUFFIXES, column, read_table
-from hcm.data.files.text import read_text
+from hcm.data.files.cells import MISSING, NULLS, is_number, numbers
+from hcm.data.files.columns import choose
+from hcm.data.files.doubts import doubt
+from hcm.data.files.tables import Table
 
-_WHOLE = re.compile(r"-?\d+([.,]0*)?")
-_CLOCK = re.compile(r"|t|tr|index|unnamed: 0|(time|timestamp|date|frame|volume|second)s?([\W_].*)?")
+_TIME = re.compile(r"(time|timestamp|date|frame|second)s?([\W_].*)?")
+_COUNTER = re.compile(r"|t|tr|index|unnamed: 0|volumes?([\W_].*)?|.*coords")
+_FEWEST_STEPS = 5  # from which a column without a telling name is taken for a clock
 
 
 def open_array(path: Path) -> np.ndarray:
@@ -30,73 +32,73 @@ def open_array(path: Path) -> np.ndarray:
     return array
 
 
-def _spaced_table(path: Path) -> pd.DataFrame | None:
-    """The table if its columns are parted by spaces, as NumPy, MATLAB, FSL and AFNI write them."""
-    if path.suffix.lower().startswith(".xls"):
-        return None
-    lines = enumerate(read_text(path).split("\n"), start=1)
-    rows = {n: line.split() for n, line in lines if line.strip() and line.lstrip()[0] != "#"}
-    last = next(reversed(rows.values()), [])
-    if len(last) < 2 or not all(is_number(cell) and cell[-1] != "," for cell in last):
-        return None
-    first = next(iter(rows))
-    names = [str(i + 1) for i in range(len(rows[first]))]
-    if not any(map(is_number, rows[first])):
-        names = [name.strip('"') for name in rows.pop(first)]
-    for line, cells in rows.items():
-        if len(cells) != len(names):
-            raise InputError(
-                f"{path} is ragged: line {line} has {len(cells)} cells, not {len(names)}"
-            )
-    table = pd.DataFrame(rows.values(), index=list(rows), columns=names, dtype=object)
-    table.attrs["path"] = str(path)
-    return table
-
-
-def _with_numbered_header(table: pd.DataFrame) -> pd.DataFrame:
-    """Take a first row of 0, 1, 2, ... for the header, unless it could as well be data."""
-    named = np.array([bool(name) for name in table.columns])
-    first, width = table.iloc[0, named].tolist(), int(named.sum())
-    counting = any(first == [str(i + start) for i in range(width)] for start in (0, 1))
-    if not (counting and width > 1 and all(name.isdigit() for name in table.columns[named])):
-        return table
-    rest = set(table.iloc[1:, named].to_numpy().ravel())
-    if named.all() and first[-1] in rest and all(map(_WHOLE.fullmatch, rest)):
-        return table
-    return table.iloc[1:].set_axis(table.iloc[0].tolist(), axis=1)
-
-
-def _is_clock(cells: pd.Series, first: bool) -> bool:
-    """Whether a column counts time: by its name and no repeats, or as a first one of even steps."""
-    if _CLOCK.fullmatch(str(cells.name).casefold()) and cells.is_unique:
-        return not all(map(is_number, cells)) or bool((np.diff(numbers(cells)) > 0).all())
-    if not (first and len(cells) > 5 and all(map(is_number, cells))):
+def _counts_time_by_name(cells: pd.Series) -> bool:
+    """Whether a column is named as a clock and runs like one. It may start again."""
+    name = str(cells.name).casefold()
+    if not (_TIME.fullmatch(name) or _COUNTER.fullmatch(name)):
         return False
+    if not all(map(is_number, cells)):
+        return cells.is_unique or bool(_TIME.fullmatch(name))
     steps = np.diff(numbers(cells))
-    return bool(steps[0] > 0 and np.allclose(steps, steps[0], rtol=0.02))
+    rises, falls = np.sum(steps > 0), np.sum(steps < 0)
+    stands_still = rises < len(steps) / 2 and not (_TIME.fullmatch(name) and rises and not falls)
+    return bool(falls <= rises / 3 and not stands_still)
 
 
-def read_channels(path: Path, columns: list[str] | None = None) -> tuple[np.ndarray, list[str]]:
-    """A (time, channel) array and the channels' names: `columns`, or all that do not count time."""
-    table = None if path.suffix.lower() in TABLE_SUFFIXES else _spaced_table(path)
-    if table is None:
-        table = read_table(path, expect=columns or ())
-    if table.shape[1] == 1 and (spaced := _spaced_table(path)) is not None:
-        table = spaced
-    table = _with_numbered_header(table) if len(table) > 1 else table
-    if columns:
-        series = [column(table, name) for name in columns]
-    else:
-        series = [table.iloc[:, i] for i in range(table.shape[1])]
-        series = [cells for i, cells in enumerate(series) if not _is_clock(cells, i == 0)] or series
+def _even_steps(cells: pd.Series) -> float:
+    """The share of a column's steps that are its usual step forward."""
+    if len(cells) <= _FEWEST_STEPS or not all(map(is_number, cells)):
+        return 0.0
+    steps = np.diff(numbers(cells))
+    usual = np.median(steps)
+    return float(np.isclose(steps, usual, rtol=0.02).mean()) if usual > 0 else 0.0
+
+
+def _not_clocks(table: pd.DataFrame) -> list[int]:
+    """The places of the columns that do not count time."""
+    everything = list(range(table.shape[1]))
+    places = [place for place in everything if not _counts_time_by_name(table.iloc[:, place])]
+    if len(everything) == 1 or not places:
+        return everything
+    source, name = table.attrs["path"], table.columns[0]
+    even = _even_steps(table.iloc[:, 0]) if 0 in places else 0.0
+    if (even == 1 and len(places) > 1) or (0 not in places and name == ""):
+        doubt(
+            source,
+            "the first column counts up, and was left out as a clock; data.columns names the "
+            "channels, as data.columns=2: does all from the second",
+        )
+        return [place for place in places if place != 0]
+    if even >= 0.8:
+        doubt(
+            source,
+            "the first column mostly counts up, but was kept; if it is a clock, "
+            "set data.columns=2:",
+        )
+    return places
+
+
+def read_channels(
+    table: Table, columns: list[str] | None, *, may_be_empty: bool = False
+) -> tuple[np.ndarray, list[str]]:
+    """A (time, channel) array and the channels' names: `columns`, or all that do not count time.
+
+    No value may be missing, except that with `may_be_empty` a whole channel may be NaN.
+    """
+    cells = table.read()
+    series = [cells.iloc[:, place] for place in choose(cells, columns) or _not_clocks(cells)]
     try:
-        values = np.column_stack([numbers(cells) for cells in series])
+        values = np.column_stack([numbers(each, (*MISSING, *NULLS)) for each in series])
     except InputError as error:
         raise InputError(f"{error}; data.columns can choose the channels") from error
-    if not np.isfinite(values).all():
-        row, channel = np.argwhere(~np.isfinite(values))[0]
+    lacking = ~np.isfinite(values)
+    if may_be_empty:
+        lacking[:, np.isnan(values).all(axis=0)] = False
+    if lacking.any():
+        row, channel = np.argwhere(lacking)[0]
         raise InputError(
-            f"{path} has {np.sum(~np.isfinite(values)):,} missing or infinite values, the first in "
-            f"line {table.index[row]}, column {series[channel].name!r}: fill or remove them"
+            f"{table.source} has {lacking.sum():,} missing or infinite values, the first in line "
+            f"{cells.index[row]}, column {series[channel].name!r} (row {row + 1} of the data): "
+            "fill or remove them"
         )
-    return values, [str(cells.name) for cells in series]
+    return values, [str(each.name) for each in series]

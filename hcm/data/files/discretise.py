@@ -17,10 +17,11 @@ def _varying(values: np.ndarray, names: Sequence[str] | None, constant: str) -> 
     varies = values.max(axis=0) > values.min(axis=0)
     if constant == "refuse" and not varies.all():
         places = np.argwhere(~varies).tolist()
-        listed = ", ".join(repr(names[p[0]]) if names else str(tuple(p)) for p in places[:5])
+        shown = [repr(names[p[0]]) if names else str(tuple(p)) for p in places[:5]]
+        listed = ", ".join([*shown, "..."] if len(places) > 5 else shown)
         raise InputError(
             f"constant channels cannot be standardised, and there are {len(places):,} "
-            f"({listed}{', ...' * (len(places) > 5)}): leave them out, or set constant=empty"
+            f"({listed}): leave them out, or set constant=empty"
         )
     return varies
 
@@ -79,6 +80,20 @@ def palette_indices(pixels: np.ndarray, *, palette: int = 32) -> tuple[np.ndarra
     order = np.argsort(-counts, kind="stable")
     values = np.argsort(order).astype(np.int32)[number]
     return values[np.searchsorted(colours, packed)], shades[order[counts[order] > 0]], found
+
+
+def numbered_like(
+    colours: np.ndarray, known: np.ndarray, *, palette: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The number of each colour among `known`, and `known` followed by the colours that it lacks.
+
+    If `known` is a full palette, it stands for all colours, and each takes the nearest.
+    """
+    distances = np.square(colours[:, None].astype(int) - known).sum(axis=2)
+    numbers = distances.argmin(axis=1).astype(np.int32)
+    new = (distances.min(axis=1) > 0) & (len(known) < palette)
+    numbers[new] = len(known) + np.arange(new.sum())
+    return numbers, np.concatenate([known, colours[new]])
 
 
 def _reduce(shades: np.ndarray, counts: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,9 @@
 
 import logging
 import os
-import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +13,12 @@ import pandas as pd
 
 from hcm.core.errors import InputError, check_flag, check_float
 from hcm.data.files.cells import labels, numbers
-from hcm.data.files.channels import open_array, read_channels
+from hcm.data.files.doubts import doubt, gathering_doubts
+from hcm.data.files.fmri_series import bare, read_series
 from hcm.data.files.grids import GridReader
 from hcm.data.files.images import visible_files
-from hcm.data.files.tables import TABLE_SUFFIXES, column, read_table
-from hcm.data.files.text import find_files, fingerprints
+from hcm.data.files.tables import column, read_table
+from hcm.data.files.text import TABLE_SUFFIXES, find_files, fingerprints
 from hcm.grid.frames import as_numbers
 
 SERIES = "timeseries.npy"
@@ -36,9 +39,12 @@ def _optional(table: pd.DataFrame | None, name: str) -> pd.Series | None:
         return None
 
 
-def _bare(participant: str) -> str:
-    """sub-01, 01 and 1 are one person."""
-    return re.sub(r"^(sub[-_]?)?0*(?=.)", "", participant.casefold())
+@contextmanager
+def _naming(person: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"the series of {person}: {error}") from error
 
 
 def _default_folder(download: bool) -> Path:
@@ -59,6 +65,7 @@ class FmriData:
     """The options are the keys of conf/data/fmri.yaml."""
 
     paths = ("path", *COMPANIONS)
+    forwards_to = GridReader
 
     def __init__(
         self,
@@ -66,48 +73,72 @@ class FmriData:
         path: str | None = None,
         download: bool = False,
         tr: float = 2.0,
+        participants: str | None = None,
+        motion: str | None = None,
+        regions: str | None = None,
+        events: str | None = None,
+        scenes: str | None = None,
         age_column: str = "age",
         motion_column: str = "mean_fd",
         scene_column: str = "Dominant Emotion",
         **options: Any,
     ) -> None:
-        self.tr, download = (
-            check_float("data.tr", tr, 0, ends="()"),
-            check_flag("data.download", download),
-        )
+        self.tr = check_float("data.tr", tr, 0, ends="()")
+        download = check_flag("data.download", download)
         source = _default_folder(download) if path is None else Path(str(path)).expanduser()
+        self._reader = GridReader(**options)
         self._tables: dict[str, Path] = {}
-        for name, usual in COMPANIONS.items():
-            if (given := options.pop(name, None)) is not None:
+        named = (participants, motion, regions, events, scenes)
+        for (name, usual), given in zip(COMPANIONS.items(), named, strict=True):
+            if given is not None:
                 self._tables[name] = Path(str(given)).expanduser()
             elif (source / usual).is_file():
                 self._tables[name] = source / usual
-        reader = GridReader(**options)
-        participants = self._table("participants", "participant_id")
-        self._read_series(source, participants, reader)
-        self.ages = self._per_person(participants, age_column, required=age_column != "age")
-        motion = self._table("motion", "participant_id")
-        required = motion is not None or motion_column != "mean_fd"
-        self.motion = self._per_person(
-            participants if motion is None else motion, motion_column, required=required
-        )
-        self.onsets = self._events() | self._scenes(scene_column)
-        short, long = min(map(len, self.series)), max(map(len, self.series))
+        with gathering_doubts() as doubts:
+            people = self._table("participants", "participant_id")
+            self._read_series(source, people)
+            self.ages = self._per_person(people, age_column, required=age_column != "age")
+            moved = self._table("motion", "participant_id")
+            required = moved is not None or motion_column != "mean_fd"
+            self.motion = self._per_person(
+                people if moved is None else moved, motion_column, required=required
+            )
+            self.onsets = self._events() | self._scenes(scene_column)
+            volumes = self._volumes(source)
         self.summary = (
-            f"{len(self.ids):,} participants, {short}{f' to {long}' * (long > short)} "
-            f"volumes of {self.tr:g} s, {len(self.regions):,} regions; {self._rule}; "
+            f"{len(self.ids):,} participants, {volumes} volumes of {self.tr:g} s, "
+            f"{len(self.regions):,} regions; {self._rule}; "
             f"{np.isfinite(self.ages).sum()} ages, {np.isfinite(self.motion).sum()} motion values, "
             f"{sum(map(len, self.onsets.values()))} events of {len(self.onsets)} kinds"
         )
         log.info("Read %s: %s", source, self.summary)
+        self.summary = "; ".join([self.summary, *doubts])
 
     def inputs(self) -> dict[str, str]:
         return fingerprints([*self._files, *self._tables.values()])
 
-    def _table(self, name: str, *expect: str) -> pd.DataFrame | None:
-        return read_table(self._tables[name], expect=expect) if name in self._tables else None
+    def discretise(self, values: np.ndarray) -> np.ndarray:
+        """Volumes × regions made discrete, by the rule that turns `measured` into `series`."""
+        return self._reader.discretise(values, self.regions).frames
 
-    def _read_series(self, source: Path, people: pd.DataFrame | None, reader: GridReader) -> None:
+    def _table(self, name: str, *expect: str, holds: str = "records") -> pd.DataFrame | None:
+        if name not in self._tables:
+            return None
+        encoding = self._reader.table_reader.encoding
+        return read_table(self._tables[name], expect=expect, holds=holds, encoding=encoding)
+
+    def _volumes(self, source: Path) -> str:
+        short, long = min(map(len, self.series)), max(map(len, self.series))
+        if short < long and self.onsets:
+            doubt(
+                source,
+                f"the runs are of unequal length, from {short} to {long} volumes. If volumes were "
+                "censored, that shifts the events, whose times are taken to count from an unbroken "
+                "run's start: point data.path at the uncensored or interpolated series",
+            )
+        return f"{short} to {long}" if short < long else str(short)
+
+    def _read_series(self, source: Path, people: pd.DataFrame | None) -> None:
         if (source / SERIES).is_file():
             files = [source / SERIES]
         elif source.is_dir():
@@ -121,43 +152,43 @@ class FmriData:
         ids = None if people is None else column(people, "participant_id").tolist()
         if ids and not all(ids):
             raise InputError(f"{self._tables['participants']} has a row without a participant_id")
-        found = [
-            (open_array(file), None)
-            if file.suffix.lower() == ".npy"
-            else read_channels(file, reader.columns)
-            for file in self._files
-        ]
-        if len(found) == 1 and (stack := found[0][0]).ndim == 3:
-            if ids is not None and len(ids) != len(stack):
-                raise InputError(
-                    f"{self._files[0]} has the shape {stack.shape}, taken for participants × "
-                    f"volumes × regions, but the participants table has {len(ids)} rows"
-                )
-            self.ids = ids or [str(i + 1) for i in range(len(stack))]
-            found = [(series, None) for series in stack]
-        else:
-            self.ids = [_owner(file, ids) for file in self._files]
-        if twice := [i for i, n in pd.Series(self.ids).value_counts().items() if n > 1]:
+        found = read_series(self._files, ids, self._reader)
+        self.ids = [series.person for series in found]
+        if twice := [person for person, count in Counter(self.ids).items() if count > 1]:
             raise InputError(f"there is more than one series for {twice[0]}: keep one run a person")
-        self._name_regions(found[0][0].shape[-1] if found[0][0].ndim else 0, found[0][1])
-        self.series = []
-        for person, (values, names) in zip(self.ids, found, strict=True):
-            try:
-                grid = reader.discretise(self._aligned(values, names, found[0][1]), self.regions)
-            except InputError as error:
-                raise InputError(f"the series of {person}: {error}") from error
+        aligned = []
+        for series in found:
+            with _naming(series.person):
+                aligned.append(series.aligned(found[0]))
+        self._name_regions(aligned[0].shape[1], found[0].regions)
+        covered = self._covered(aligned, source)
+        self.measured, self.series = [], []
+        for person, values in zip(self.ids, aligned, strict=True):
+            with _naming(person):
+                self.measured.append(as_numbers(values[:, covered]))
+                grid = self._reader.discretise(self.measured[-1], self.regions)
             self.series.append(grid.frames)
             self._rule = grid.rule
 
-    def _aligned(self, values: np.ndarray, names: Any, first: Any) -> np.ndarray:
-        """One person's series, with the regions in the order of the first person's."""
-        if values.ndim != 2 or values.shape[1] != len(self.regions):
-            raise InputError(f"expected volumes × {len(self.regions)} regions, not {values.shape}")
-        if names and first and names != first:
-            if lacking := [name for name in first if name not in names]:
-                raise InputError(f"it lacks the region {lacking[0]!r}")
-            values = values[:, [names.index(name) for name in first]]
-        return as_numbers(values)
+    def _covered(self, series: list[np.ndarray], source: Path) -> np.ndarray:
+        """Keep the regions in which everybody has values, and return a mask of them."""
+        empty = np.array([np.isnan(values).all(axis=0) for values in series])
+        covered = ~empty.any(axis=0)
+        if not covered.any():
+            raise InputError(f"no region of {source} has values in every participant")
+        if not covered.all():
+            left = [
+                f"{self.regions[place]} ({', '.join(np.array(self.ids)[empty[:, place]][:3])})"
+                for place in np.flatnonzero(~covered)
+            ]
+            doubt(
+                source,
+                f"regions that are empty in someone were left out for everybody: {', '.join(left)}"
+                "; data.columns chooses the regions of tables",
+            )
+        self.regions = [name for name, kept in zip(self.regions, covered, strict=True) if kept]
+        self.coordinates = None if self.coordinates is None else self.coordinates[covered]
+        return covered
 
     def _name_regions(self, count: int, names: list[str] | None) -> None:
         table = self._table("regions", "name")
@@ -179,8 +210,8 @@ class FmriData:
         if table is None or not (required or _optional(table, name) is not None):
             return np.full(len(self.ids), np.nan)
         values = numbers(column(table, name).replace("89+", "89"))  # BIDS caps ages so
-        known = dict(zip(map(_bare, column(table, "participant_id")), values, strict=True))
-        return np.array([known.get(_bare(person), np.nan) for person in self.ids])
+        known = dict(zip(map(bare, column(table, "participant_id")), values, strict=True))
+        return np.array([known.get(bare(person), np.nan) for person in self.ids])
 
     def _events(self) -> dict[str, np.ndarray]:
         """The onsets in seconds of each kind of event."""
@@ -196,16 +227,16 @@ class FmriData:
             )
         events = pd.DataFrame({"kind": kinds, "onset": onsets}).dropna()
         if lacking := len(table) - len(events):
-            log.warning("warning: %d events lack an onset or a kind, and are left out", lacking)
+            doubt(self._tables["events"], f"{lacking} events lack an onset or a kind: left out")
         return {str(kind): own["onset"].to_numpy() for kind, own in events.groupby("kind")}
 
     def _scenes(self, name: str) -> dict[str, np.ndarray]:
         """From a label per volume: the times at which each label begins."""
-        if (table := self._table("scenes", name)) is None:
+        if (table := self._table("scenes", name, holds="labels")) is None:
             return {}
         if len(table) < min(map(len, self.series)):
             raise InputError(
-                f"{self._tables['scenes']} has {len(table)} rows that are not blank, "
+                f"{self._tables['scenes']} has {len(table)} rows, "
                 f"but needs one for each of {min(map(len, self.series))} volumes"
             )
         scenes = pd.Series(labels(column(table, name), name), dtype=object)
@@ -213,20 +244,3 @@ class FmriData:
         return {
             f"{kind} scene": own.index.to_numpy() * self.tr for kind, own in begins.groupby(begins)
         }
-
-
-def _owner(file: Path, ids: list[str] | None) -> str:
-    """The participant whose label is in the name of a file."""
-    tagged = re.search(r"sub-[^\W_]+", file.stem, re.IGNORECASE)
-    label = tagged[0] if tagged else file.stem
-    if ids is None:
-        return label
-    matches = [person for person in ids if _bare(person) == _bare(label)] or [
-        person for person in ids if re.search(rf"(?<![^\W_]){re.escape(person)}(?![^\W_])", label)
-    ]
-    if len(matches) != 1:
-        raise InputError(
-            f"the name of {file} must hold exactly one participant_id of the participants table, "
-            f"such as {ids[0]}"
-        )
-    return matches[0]

@@ -1,7 +1,8 @@
 """What `data=grid` names: an animation, a folder of images, a .npy file or a table, as frames."""
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,18 @@ import numpy as np
 from hcm.core.errors import InputError, check_choice, check_float, check_int
 from hcm.data.catalogue.public import fetch
 from hcm.data.files import images
+from hcm.data.files.cells import as_list
 from hcm.data.files.channels import open_array, read_channels
+from hcm.data.files.columns import range_ends
 from hcm.data.files.discretise import (
     MAX_PALETTE,
+    numbered_like,
     palette_indices,
     quantile_levels,
     rounded_z_scores,
 )
+from hcm.data.files.doubts import doubt, gathering_doubts
+from hcm.data.files.tables import Table, TableReader, first_of
 from hcm.data.files.text import fingerprints
 from hcm.grid.frames import as_frames, as_numbers, check_size, describe
 
@@ -38,7 +44,8 @@ class Grid:
     def summary(self) -> str:
         count, *shape = self.frames.shape
         names = self.channels or []
-        listed = f" ({', '.join(names[:4])}{', ...' * (len(names) > 4)})" if names else ""
+        shown = [*names[:4], "..."] if len(names) > 4 else names
+        listed = f" ({', '.join(shown)})" if names else ""
         return (
             f"{count:,} frames of {describe(tuple(shape))} "
             f"{'pixels' if len(shape) == 2 else 'channels'}{listed}; {self.rule}; "
@@ -60,6 +67,10 @@ class GridReader:
         palette: int = 32,
         size: int | None = 64,
         columns: Any = None,
+        encoding: str | None = None,
+        delimiter: str | None = None,
+        header: int | Sequence[int] | None = None,
+        sheet: str | int | None = None,
     ) -> None:
         self.rule = check_choice("data.rule", "none" if rule is None else rule, RULES)
         self.step = check_float("data.step", step, 0.01)
@@ -67,20 +78,45 @@ class GridReader:
         self.constant = check_choice("data.constant", constant, ("refuse", "empty"))
         self.palette = check_int("data.palette", palette, 2, MAX_PALETTE)
         self.size = None if size is None else check_int("data.size", size, 1)
-        listed = columns if isinstance(columns, list | tuple) else [columns]
-        self.columns = None if columns is None else [str(name) for name in listed]
+        self.columns = list(map(str, as_list(columns))) or None
+        self.table_reader = TableReader(
+            encoding=encoding, delimiter=delimiter, header=header, sheet=sheet
+        )
 
-    def read(self, path: Path) -> Grid:
+    def tables(self, path: Path) -> list[Table]:
+        return self.table_reader.tables(path, range_ends(self.columns), "numbers")
+
+    def report_unused(self, path: Path) -> None:
+        """Warn of the options of tables that are set for a file that is none."""
+        for name, value in ({"columns": self.columns} | asdict(self.table_reader)).items():
+            if value is not None:
+                doubt(path, f"data.{name} was not used: it applies to tables")
+
+    def read(self, path: Path, like: Path | None = None) -> Grid:
+        """With `like`, colours get the numbers that they have in that file."""
+        grid = self._read(path)
+        if like is None:
+            return grid
+        known = self._read(like).colours
+        if known is None or grid.colours is None:
+            raise InputError(f"data.like numbers colours: both {path} and {like} must be pictures")
+        numbers, colours = numbered_like(grid.colours, known, palette=self.palette)
+        rule = f"{len(grid.colours):,} colours, numbered as in {like.name}"
+        return Grid(numbers[grid.frames], rule, colours=colours)
+
+    def _read(self, path: Path) -> Grid:
         if not path.exists():
             raise InputError(f"{path} does not exist")
         if path.is_dir() or path.suffix.lower() in images.SUFFIXES:
+            self.report_unused(path)
             return self._pictures(*images.read_pixels(path, size=self.size))
         if path.suffix.lower() in (".mp4", ".avi", ".mov", ".mkv", ".webm", ".npz", ".mat"):
             raise InputError(f"{path}: save it as a GIF, a folder of images, .npy or a table")
         if path.suffix.lower() == ".npy":
+            self.report_unused(path)
             values, names = open_array(path), None
         else:
-            values, names = read_channels(path, self.columns)
+            values, names = read_channels(first_of(self.tables(path)), self.columns)
         try:
             return self._array(values, names)
         except InputError as error:
@@ -116,14 +152,17 @@ class GridReader:
     def _pictures(self, pixels: np.ndarray, original: tuple[int, ...]) -> Grid:
         frames, colours, found = palette_indices(pixels, palette=self.palette)
         rule = f"shrunk from {describe(original)}; " if original != frames.shape[1:] else ""
-        rule += f"{found:,} colours" + (f" reduced to {len(colours)}" * (found > len(colours)))
+        rule += f"{found:,} colours"
+        if found > len(colours):
+            rule += f" reduced to {len(colours)}"
         return Grid(frames, f"{rule}, of which the commonest is 0", colours=colours)
 
 
 class GridData:
     """A user's frames, or the paper's squid. The options are the keys of conf/data/grid.yaml."""
 
-    paths = ("path",)
+    paths = ("path", "like")
+    forwards_to = GridReader
 
     def __init__(
         self,
@@ -131,25 +170,30 @@ class GridData:
         path: str | None = None,
         repeat: int | str = "auto",
         holdout: float = 0.2,
+        like: str | None = None,
         **reader: Any,
     ) -> None:
         self.is_squid = path is None
         self.path = fetch("squid/octo_25.gif") if path is None else Path(str(path)).expanduser()
         self.holdout = check_float("data.holdout", holdout, 0, 1, ends="[)")
-        self.grid = GridReader(**reader).read(self.path)
+        self.like = None if like is None else Path(str(like)).expanduser()
+        with gathering_doubts() as doubts:
+            self.grid = GridReader(**reader).read(self.path, self.like)
         count, *shape = self.grid.frames.shape
         if repeat == "auto":
             repeat = SHOWINGS if self.path.suffix.lower() == ".gif" and count <= SHORT_GIF else 1
         self.repeat = check_int("data.repeat, unless auto,", repeat, 1)
         check_size((self.repeat * count, *shape))
-        self.summary = self.grid.summary() + f"; played {self.repeat:,} times" * (self.repeat > 1)
+        played = [f"played {self.repeat:,} times"] if self.repeat > 1 else []
+        self.summary = "; ".join([self.grid.summary(), *played])
         log.info("Read %s: %s", self.path, self.summary)
+        self.summary = "; ".join([self.summary, *doubts])
 
     def inputs(self) -> dict[str, str]:
-        folder = self.path.is_dir()
-        return fingerprints(
-            images.visible_files(self.path, images.SUFFIXES) if folder else [self.path]
-        )
+        files = []
+        for path in filter(None, [self.path, self.like]):
+            files += images.visible_files(path, images.SUFFIXES) if path.is_dir() else [path]
+        return fingerprints(files)
 
     def frames(self) -> tuple[np.ndarray, np.ndarray]:
         """Those to learn from and those to score: further showings of a loop, or else the end."""

@@ -90,7 +90,8 @@ def read_pixels(path: Path, *, size: int | None) -> tuple[np.ndarray, tuple[int,
     frames: list[np.ndarray] = []
     for file in files:
         for image in _frames(file):
-            kind = f"{image.height} × {image.width} pixels" + " of deep grey" * (image.mode == "F")
+            depth = " of deep grey" if image.mode == "F" else ""
+            kind = f"{image.height} × {image.width} pixels{depth}"
             if not frames:
                 first, original = kind, (image.height, image.width)
             if kind != first:

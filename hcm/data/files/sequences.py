@@ -1,173 +1,134 @@
-"""Reading users' sequences from text files, tables and NumPy files."""
+"""Reading users' sequences, from any of the formats: `hcm.read` and `data=file`."""
 
-import io
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, groupby
+import os
+from collections import Counter
+from dataclasses import fields
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hcm.core.alphabet import as_symbol
-from hcm.core.errors import InputError, check_choice, check_flag
+from hcm.core.errors import InputError
 from hcm.core.storage import StrPath
-from hcm.data.files.cells import MISSING, labels
+from hcm.data.files.cells import MISSING, as_list, spellings
+from hcm.data.files.doubts import doubt, gathering_doubts
+from hcm.data.files.events import Events
+from hcm.data.files.formats.choose import read_events
+from hcm.data.files.options import Options
 from hcm.data.files.reading import Reading
-from hcm.data.files.text import find_files, fingerprints, read_bytes, read_text
+from hcm.data.files.text import EmptyFileError, find_files, fingerprints
 
-Named = Iterator[tuple[str, Sequence[Any]]]  # name and symbols, with None for a missing one
+__all__ = ["Reading", "SequenceReader", "read"]
 
 
-@dataclass(kw_only=True)
-class SequenceReader:
-    """The options are the keys of conf/data/file.yaml."""
+def read(path: StrPath, **options: Any) -> Reading:
+    """The sequences in a file, or in the files of a glob. The options are those of `data=file`."""
+    known = [field.name for field in fields(Options)]
+    if unknown := [name for name in options if name not in known]:
+        raise InputError(f"hcm.read has no option {unknown[0]!r}; it has {', '.join(known)}")
+    return SequenceReader(**options).read(path)
 
-    unit: str = "auto"
-    separator: str | None = None
-    join_lines: bool = False
-    column: str | int | None = None
-    group: str | int | list[str] | None = None
-    collapse: bool = False
-    unique: bool = False
-    missing: Sequence[str] = MISSING
-    encoding: str | None = None
 
-    def __post_init__(self) -> None:
-        check_choice("data.unit", self.unit, ("auto", "characters", "tokens"))
-        check_flag("data.join_lines", self.join_lines)
-        check_flag("data.collapse", self.collapse)
-        check_flag("data.unique", self.unique)
-        given = self.missing if isinstance(self.missing, list | tuple) else [self.missing]
-        self.missing = ["", *(str(text) for text in given if text is not None)]
-        self.separator = None if self.separator in (None, "") else str(self.separator)
+class SequenceReader(Options):
+    """Reads each file as `Events`, and then cuts and shortens them as the options say."""
 
     def read(self, pattern: StrPath) -> Reading:
-        from hcm.data.files.tables import EmptyFileError
-
-        files = find_files(pattern)
-        reading = Reading()
+        files, reading = find_files(pattern), Reading()
         reading.inputs = fingerprints(files)
-        for path in files:
-            before = len(reading.sequences)
-            try:
-                for name, symbols in self._named(path, reading):
-                    self._add(reading, path, "" if name.startswith("line ") else name, symbols)
-            except EmptyFileError:
-                if len(files) == 1:
-                    raise
-            if len(reading.sequences) == before:
-                reading.empty_files.append(path.name)
-        if not reading.sequences:
+        with gathering_doubts() as doubts:
+            found = {path: self._events(path, alone=len(files) == 1) for path in files}
+            self._fill(reading, found, pattern)
+        reading.notes += doubts
+        if not reading:
             what = "holds only missing values" if reading.missing else "is empty"
+            if reading.notes and any(found.values()) and not reading.missing:
+                what = f"has no symbols left: {reading.notes[0]}"
             raise InputError(f"{pattern} {what}")
         if self.unique:
             reading.drop_repeated()
         return reading
 
-    def _add(self, reading: Reading, path: Path, group: str, symbols: Sequence[Any]) -> None:
-        reading.missing += 0 if isinstance(symbols, str) else symbols.count(None)
-        runs, frame = [], 0
-        for symbol, run in groupby(symbols) if self.collapse else ((s, [s]) for s in symbols):
-            runs.append((symbol, frame, frame := frame + len(list(run))))
-        for is_gap, piece in groupby(runs, lambda run: run[0] is None):
-            if not is_gap:
-                found, starts, ends = zip(*piece, strict=True)
-                reading.append(list(found))
-                reading.names.append(f"{path.name} {group}".strip() + f" #{len(reading)}")
-                reading.sources.append(str(path))
-                reading.groups.append(group)
-                reading.starts.append(np.array(starts))
-                reading.ends.append(np.array(ends))
-
-    def _named(self, path: Path, reading: Reading) -> Named:
-        from hcm.data.files.tables import TABLE_SUFFIXES
-
-        if path.suffix.lower() in (".gif", ".png", ".jpg", ".jpeg"):
-            raise InputError(f"{path} is an image: use data=grid model=hcm_grid")
-        if path.suffix.lower() == ".npy":
-            reading.kinds.add("array values")
-            return self._array(path)
-        if path.suffix.lower() in TABLE_SUFFIXES or (self.column, self.group) != (None, None):
-            return self._table(path, reading)
-        return self._text(path, reading)
-
-    def _text(self, path: Path, reading: Reading) -> Named:
-        lines = [line.strip() for line in read_text(path, self.encoding).split("\n")]
-        cut = re.compile(f"[{re.escape(self.separator)}]" if self.separator else "\n")
-        unit = self.unit
-        if unit == "auto":
-            pieces = [piece for line in lines for piece in cut.split(line)]
-            spaced = sum(len(piece) for piece in pieces if len(piece.split(None, 1)) > 1)
-            unit = "tokens" if spaced > sum(map(len, pieces)) / 2 else "characters"
-        reading.kinds.add(unit)
-        if self.join_lines:
-            prose = unit == "tokens" or any(" " in line for line in lines)
-            lines = [(" " if prose else "").join(filter(None, lines))]
-        named = [
-            ("" if self.join_lines else f"line {number}", piece.strip())
-            for number, line in enumerate(lines, start=1)
-            for piece in cut.split(line)
-        ]
-        if unit == "characters":
-            yield from named
-            return
-        tokens = [piece.split() for _, piece in named]
-        symbols = iter(labels(chain.from_iterable(tokens), str(path), self.missing))
-        for (name, _), each in zip(named, tokens, strict=True):
-            yield name, [next(symbols) for _ in each]
-
-    def _table(self, path: Path, reading: Reading) -> Named:
-        from hcm.data.files.tables import column, read_table
-
-        groups = [g for g in (self.group if isinstance(self.group, list) else [self.group]) if g]
-        table = read_table(path, expect=[self.column, *groups], encoding=self.encoding)
-        if self.column is None and table.shape[1] > 1:
-            raise InputError(
-                f"{path} has several columns: choose one with data.column= from "
-                f"{', '.join(map(repr, table.columns))}"
-            )
-        cells = table.iloc[:, 0] if self.column is None else column(table, self.column)
-        reading.kinds.add(f"column {cells.name!r}")
-        symbols = labels(cells, f"{path}, column {cells.name!r}", self.missing)
-        if self.separator:
-            symbols = [None if symbol == self.separator else symbol for symbol in symbols]
-            reading.missing -= int((cells == self.separator).sum())
-        keys = [labels(column(table, g), f"{path}, column {g!r}", self.missing) for g in groups]
-        grouped: dict[tuple[str | None, ...], list[str | None]] = {}
-        for line, symbol, *key in zip(table.index, symbols, *keys, strict=True):
-            if None in key:
-                raise InputError(f"{path}, line {line}: {groups[key.index(None)]!r} has no value")
-            grouped.setdefault(tuple(key), []).append(symbol)
-        return ((" ".join(map(str, key)), each) for key, each in grouped.items())
-
-    def _array(self, path: Path) -> Named:
-        if not (content := read_bytes(path)):
-            return
+    def _events(self, path: Path, *, alone: bool) -> list[Events]:
         try:
-            array = np.atleast_1d(np.lib.format.read_array(io.BytesIO(content), allow_pickle=False))
-        except Exception as error:  # the header's parser raises many kinds
-            raise InputError(f"{path} is damaged, or not a .npy file of numbers or text") from error
-        if array.ndim > 2 or array.dtype.kind not in "biufUS":
-            raise InputError(
-                f"{path} holds {array.dtype} of shape {array.shape}: expected integers or text, "
-                "as one sequence or one sequence per row; for images and channels use data=grid"
-            )
-        rows = array.reshape(1, -1) if array.ndim == 1 or array.shape[1] == 1 else array
-        for number, row in enumerate(rows, start=1):
-            if array.dtype.kind in "US":
-                symbols: Sequence[Any] = labels(row.astype(str).tolist(), str(path), self.missing)
-            elif array.dtype.kind in "iu":
-                symbols = row.tolist()
-            else:
-                try:
-                    symbols = [None if v != v else as_symbol(v) for v in row.tolist()]
-                except InputError as error:
-                    raise InputError(f"{path}: {error}, or use data=grid") from error
-            yield f"row {number}" if len(rows) > 1 else "", symbols
+            return [events for events in read_events(path, self) if len(events.codes)]
+        except EmptyFileError:
+            if alone:
+                raise
+            return []
+
+    def _fill(self, reading: Reading, found: dict[Path, list[Events]], pattern: StrPath) -> None:
+        everything = [events for sheets in found.values() for events in sheets]
+        if len(units := {events.time_unit for events in everything}) > 1:
+            raise InputError(f"{pattern} mixes files in seconds and in frames: read them apart")
+        reading.time_unit = units.pop() if units else "frames"
+        if everything and all(events.word is not None for events in everything):
+            reading.words = []
+        labels, dropped = self._labels(everything, pattern), Counter[str]()
+        folder = os.path.commonpath([path.absolute().parent for path in found])
+        for path, sheets in found.items():
+            before = len(reading)
+            for events in sheets:
+                events, missing = events.renamed([labels[s] for s in events.symbols]).split_at(None)
+                reading.missing += missing
+                events = self._shaped(events, path, dropped)
+                _add(reading, events, path, path.absolute().relative_to(folder).as_posix())
+            if len(reading) == before:
+                reading.empty_files.append(path.name)
+        reading.notes += [f"{count:,} {what}" for what, count in dropped.items() if count]
+
+    def _labels(self, everything: list[Events], pattern: StrPath) -> dict[Any, Any]:
+        """What each symbol as written stands for, the same in all files. None is missing."""
+        written = {symbol for events in everything for symbol in events.symbols}
+        missing = {symbol for symbol in written if symbol is None or str(symbol) in self.missing}
+        own = [text for text in self.missing if text not in MISSING]
+        if own and not set(own) & set(map(str, missing)):
+            doubt(pattern, f"no value is {' or '.join(map(repr, own))}, which data.missing names")
+        spelt = spellings([symbol for symbol in written - missing if isinstance(symbol, str)])
+        return {
+            symbol: None if symbol in missing else spelt.get(symbol, symbol) for symbol in written
+        }
+
+    def _shaped(self, events: Events, path: Path, dropped: Counter[str]) -> Events:
+        """Cut at separators and pauses; then drop short runs, collapse, and take differences."""
+        separators = set() if events.separated else set(map(str, as_list(self.separator)))
+        if separators and separators.isdisjoint(map(str, events.symbols)):
+            doubt(path, f"no label is {self.separator}, which data.separator names")
+        for symbol in [symbol for symbol in events.symbols if str(symbol) in separators]:
+            events, _ = events.split_at(symbol)
+        if self.gap is not None and events.timed:
+            events = events.split_at_pauses(self.gap)
+        elif self.gap is not None:
+            doubt(path, "data.gap was not used, as there are no times; data.time names a table's")
+        if self.min_run > 1:
+            count, events = len(events.codes), events.without_short_runs(self.min_run)
+            what = f"symbols left out in runs shorter than data.min_run={self.min_run}"
+            dropped[what] += count - len(events.codes)
+        if self.collapse:
+            events = events.collapsed()
+        if self.intervals:
+            count, events = events.first.sum(), events.differences(path)
+            dropped["sequences too short for an interval"] += int(count - events.first.sum())
+        return events
 
 
-def read(path: StrPath, **options: Any) -> Reading:
-    """The sequences in a file, or in the files of a glob. The options are those of `data=file`."""
-    return SequenceReader(**options).read(path)
+def _add(reading: Reading, events: Events, path: Path, file_name: str) -> None:
+    """Append the sequences, each named by its file, its group and its number in the group."""
+    symbols = np.array(events.symbols, dtype=object).take(events.codes)
+    begins = np.flatnonzero(events.first)
+    spans = [slice(*span) for span in pairwise([*begins.tolist(), len(symbols)])]
+    groups = [events.groups[group] for group in events.group[begins].tolist()]
+    counts: dict[str, int] = {}
+    for group in groups:
+        counts[group] = counts.get(group, 0) + 1
+        reading.names.append(f"{file_name} {group}".rstrip() + f" #{counts[group]}")
+    reading.extend(symbols[span].tolist() for span in spans)
+    reading.sources += [str(path)] * len(spans)
+    reading.groups += groups
+    reading.starts += [events.starts[span] for span in spans]
+    reading.ends += [events.ends[span] for span in spans]
+    reading.kinds.add(events.kind)
+    if reading.words is not None and events.word is not None:
+        for span in spans:
+            words = np.split(symbols[span], np.flatnonzero(np.diff(events.word[span])) + 1)
+            reading.words.append([word.tolist() for word in words])

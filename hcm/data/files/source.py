@@ -6,9 +6,11 @@ from typing import Any
 
 from hcm.core.alphabet import Symbol
 from hcm.core.errors import InputError, check_float
+from hcm.data.files.doubts import doubt
 from hcm.data.files.sequences import SequenceReader
 from hcm.data.source import Source, Split, hold_out
 
+_JOIN = "data.unit=tokens data.join_lines=true"
 log = logging.getLogger(__name__)
 
 
@@ -16,6 +18,7 @@ class FileData(Source):
     """A user's files. The options are the keys of conf/data/file.yaml."""
 
     paths = ("path",)
+    forwards_to = SequenceReader
 
     def __init__(
         self, *, path: str | None, holdout: float = 0.2, empty: Symbol | None = None, **reader: Any
@@ -28,8 +31,10 @@ class FileData(Source):
         if max(map(len, self.reading.sequences)) == 1:
             raise InputError(
                 f"{path} has no sequence of two symbols or more"
-                + (": with a symbol per line, add data.join_lines=true" if self._lines() else "")
+                + (f": with a symbol per line, add {_JOIN}" if self._lines() else "")
             )
+        if empty is not None and not {empty, str(empty)} & set(self.reading.alphabet()):
+            doubt(path, f"no symbol is {empty!r}, which data.empty names")
 
     def _lines(self) -> bool:
         return len(self.reading.sequences) > 1 and bool(

@@ -1,167 +1,260 @@
-"""Reading CSV, TSV and Excel tables as people save them. Every cell is read as text."""
+"""The one reader of CSV, TSV and Excel tables, as people save them. Every cell is read as text."""
 
-import csv
-import io
 import re
-import unicodedata
-import warnings
-from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from hcm.core.errors import InputError
+from hcm.core.errors import InputError, check_int
 from hcm.core.storage import StrPath
-from hcm.data.files.cells import is_number
-from hcm.data.files.text import read_bytes, read_text
+from hcm.data.files.cells import as_list, is_number
+from hcm.data.files.columns import column, place_of
+from hcm.data.files.doubts import doubt
+from hcm.data.files.header import Header, find_header, given_header, hits, numbered, wanted_names
+from hcm.data.files.sheets import (
+    TextSheet,
+    WorkbookSheet,
+    find_delimiter,
+    spaced,
+    workbook_sheets,
+)
+from hcm.data.files.text import TABLE_SUFFIXES, WORKBOOK_SUFFIXES, EmptyFileError, read_text
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls")
-_SEPARATORS = "\t;|,"  # the comma last: in a tie it is a decimal mark
-_HEAD = 50  # rows in which the header is sought
+__all__ = ["Table", "TableReader", "column", "first_of", "read_table"]
 
-Rows = list[tuple[int, list[str]]]  # line number and cells
-
-
-class EmptyFileError(InputError):
-    """The file holds no data. A reader of many files may count it and go on."""
-
-
-def _plain_name(name: object) -> str:
-    return re.sub(r"[\s_.-]+", "", unicodedata.normalize("NFC", str(name))).casefold()
-
-
-def _split(lines: list[str], separator: str, path: StrPath) -> Rows:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows: Rows = []
-    line = 1
-    try:
-        for row in reader:
-            # A lone "" is a missing value, not a blank row.
-            if any(cells := [cell.strip() for cell in row]) or lines[line - 1].strip() == '""':
-                rows.append((line, cells))
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{path}, line {line}: {error}; is a quote unclosed?") from error
-    return rows
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
-def _check_quotes(rows: Rows, separator: str, path: StrPath) -> Rows:
-    """Refuse a cell that holds what look like further rows."""
-    separators = _usual_width(rows)[0] - 1
-    for line, cells in rows:
-        for cell in cells:
-            later = cell.split("\n")[1:]
-            if later and all(each.count(separator) == separators for each in later):
-                raise InputError(f"{path}, line {line}: a stray quote swallows the next rows")
-    return rows
+@dataclass
+class Table:
+    """A text file or a sheet whose header has been found."""
+
+    source: str  # the file and the sheet, for messages
+    sheet: TextSheet | WorkbookSheet
+    header: Header
+    holds: str
+
+    def read(self) -> pd.DataFrame:
+        """All columns that hold anything or have a name, indexed by line number."""
+        lines, names, columns = self._parse(None)
+        kept = [
+            place
+            for place, name in enumerate(names)
+            if (name and self.header.rows) or not _equal(columns[place], "").all()
+        ]
+        cells = np.column_stack([np.asarray(each, dtype=object) for each in columns])[:, kept]
+        table = pd.DataFrame(cells, index=lines, columns=[names[p] for p in kept], dtype=object)
+        table.attrs["path"] = self.source
+        return table
+
+    def columns(self, asked: Sequence[object]) -> list[pd.Series]:
+        """Only these columns, which is much quicker."""
+        places = [place_of(self.header.names, name, self.source) for name in asked]
+        lines, names, columns = self._parse(set(places))
+        if len(names) > len(self.header.names):
+            return [column(self.read(), self.header.names[place]) for place in places]
+        found = [
+            pd.Series(columns[p], lines, columns[p].dtype, names[p], copy=False) for p in places
+        ]
+        for cells in found:
+            cells.attrs["path"] = self.source
+        return found
+
+    def _parse(self, only: set[int] | None) -> tuple[np.ndarray, list[str], list[Any]]:
+        """The line numbers of the data, and the name and the cells of each column."""
+        lines, columns = self.sheet.columns(self.header.first, only)
+        data, names = self._data_rows(lines, columns), self.header.names
+        if not data.any():
+            raise EmptyFileError(f"{self.source} has a header but no rows")
+        start = int(data.argmax())
+        rows = slice(start, None) if data[start:].all() else data  # a slice copies nothing
+        lines, columns = lines[rows], [cells[rows] for cells in columns]
+        while len(columns) > len(names) and _equal(columns[-1], "").all():
+            columns.pop()
+        if not self.header.rows and self.holds == "rows":
+            names = numbered(len(columns))
+        elif self.header.rows and len(columns) == len(names) + 1 and _has_row_names(columns):
+            names = ["", *names]
+        self._check_widths(lines, columns, len(names))
+        return lines, names, columns
+
+    def _data_rows(self, lines: np.ndarray, columns: list[Any]) -> np.ndarray:
+        """A mask of the rows that are not blank, nor the header, nor the header again."""
+        data = lines > (self.header.rows[-1][0] if self.header.rows else 0)
+        blank = _rows_of(columns, [])
+        for _, cells in self.header.rows:
+            again = _rows_of(columns, cells) & data
+            if len(cells) > 1 or not _is_label(cells[0], again):
+                data &= ~again
+        double_spaced = (blank[1:] | blank[:-1]).all()
+        if len(columns) == 1 and self.holds in ("labels", "numbers") and not double_spaced:
+            end = len(blank) - blank[::-1].argmin()
+            blank[:end] = False  # in a single column, a blank row is a missing value
+        return data & ~blank
+
+    def _check_widths(self, lines: np.ndarray, columns: list[Any], width: int) -> None:
+        if len(columns) > width:
+            line = lines[np.argmin(_rows_of(columns[width:], []))]
+            raise InputError(
+                f"{self.source}, line {line} is ragged: it has more cells than the header's {width}"
+            )
+        spaces = self.sheet.delimiter == " " and self.holds != "rows"
+        if spaces and (short := _equal(columns[-1], "")).any():
+            raise InputError(
+                f"{self.source} is ragged: line {lines[short][0]} has fewer than {width} cells"
+            )
 
 
-def _usual_width(rows: Rows) -> tuple[int, float]:
-    """The commonest number of cells, and the share of rows that have it."""
-    widths = Counter(len(cells) for _, cells in rows)
-    width = max(widths, key=lambda each: (widths[each], each), default=0)
-    return width, widths[width] / max(len(rows), 1)
+def _equal(cells: Any, text: str) -> np.ndarray:
+    if cells.dtype.kind == "S":
+        return np.strings.strip(cells) == text.encode()
+    return np.asarray(cells == text)
 
 
-def _is_one_column_of_decimals(rows: Rows) -> bool:
-    """Whether rows that commas cut in two are numbers such as 1,5 under a single name."""
-    return len(rows[0][1]) == 1 and all(
-        is_number(",".join(cells)) for _, cells in rows if len(cells) == 2
-    )
+def _rows_of(columns: list[Any], cells: list[str]) -> np.ndarray:
+    """A mask of the rows that hold just these cells."""
+    mask = np.ones(len(columns[0]), dtype=bool)
+    for place in sorted(range(len(columns)), key=lambda p: columns[p].dtype.kind == "S"):
+        rows = slice(None) if mask.all() else np.flatnonzero(mask)
+        mask[rows] = _equal(columns[place][rows], cells[place] if place < len(cells) else "")
+    return mask
 
 
-def _text_rows(path: StrPath, encoding: str | None) -> Rows:
-    lines = io.StringIO(read_text(path, encoding)).readlines()
-    if lines and (declared := re.match(r'"?sep=([^"\n])', lines[0])):
-        return _check_quotes(_split(["", *lines[1:]], declared[1], path), declared[1], path)
-    best, best_share = "\0", 0.5  # no separator: a single column
-    for separator in _SEPARATORS:
-        head = _split(lines[: 10 * _HEAD], separator, path)
-        width, share = _usual_width(head)
-        if separator == "," and width == 2 and _is_one_column_of_decimals(head):
-            continue
-        if width > 1 and share > best_share + (0.2 if best != "\0" and separator == "," else 0):
-            best, best_share = separator, share
-    return _check_quotes(_split(lines, best, path), best, path)
+def _has_row_names(columns: list[Any]) -> bool:
+    """R gives its row names no header, so that every row has a cell more."""
+    first = columns[0]
+    cut_short = first.dtype.kind == "S"
+    return not _equal(columns[-1], "").any() and (cut_short or len(set(first)) == len(first))
 
 
-def _excel_rows(path: StrPath, wanted: set[str]) -> Rows:
-    """The first sheet that names a wanted column, or else the first that is not empty."""
-    import openpyxl
-
-    content = io.BytesIO(read_bytes(path))
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(content, read_only=True, data_only=True)
-            sheets = [list(sheet.iter_rows(values_only=True)) for sheet in book.worksheets]
-    except Exception as error:  # zipfile, the XML parser and openpyxl each have their own
-        raise InputError(f"{path} is not a readable .xlsx file: save it as .xlsx or CSV") from error
-    tables = []
-    for sheet in sheets:
-        texts = [["" if v is None else str(v).strip() for v in row] for row in sheet]
-        rows = [[unicodedata.normalize("NFC", text) for text in row] for row in texts]
-        tables.append([(line, row) for line, row in enumerate(rows, start=1) if any(row)])
-    named = [t for t in tables if any(wanted & set(map(_plain_name, r)) for _, r in t[:_HEAD])]
-    return next(filter(None, named + tables), [])
+def _is_label(name: str, again: np.ndarray) -> bool:
+    """Whether the name of a lone column recurs as a label, like R's "x", not as a header."""
+    return len(name) == 1 or again.mean() > 1 / 3 or bool((again[1:] & again[:-1]).any())
 
 
-def _header_row(rows: Rows, wanted: set[str]) -> int:
-    """The first row that names the most wanted columns, or else the first that is about full."""
-    head = [cells for _, cells in rows[:_HEAD]]
-    filled = [sum(map(bool, cells)) for cells in head]
-    full = [count >= min(max(filled), 2) and count >= 0.6 * max(filled) for count in filled]
-    hits = [len(wanted & set(map(_plain_name, cells))) for cells in head]
-    return max(range(len(head)), key=lambda i: (hits[i], full[i], -i))
+@dataclass(kw_only=True)
+class TableReader:
+    """The options that every reader takes. None leaves one to be found from the file."""
+
+    encoding: str | None = None
+    delimiter: str | None = None
+    header: int | Sequence[int] | None = None  # its line or lines, from 1; 0 if there is none
+    sheet: str | int | Sequence[str | int] | None = None
+
+    def __post_init__(self) -> None:
+        if self.delimiter is not None:
+            self.delimiter = _DELIMITER_NAMES.get(str(self.delimiter), str(self.delimiter))
+            if len(self.delimiter.encode()) != 1 or self.delimiter in '"\r\n':
+                raise InputError(
+                    "data.delimiter must be tab, space, comma, semicolon or one ASCII character, "
+                    f"not {self.delimiter!r}"
+                )
+        given = [int(line) if isinstance(line, bool) else line for line in as_list(self.header)]
+        self._lines = [check_int("data.header", line, int(len(given) > 1)) for line in given]
+
+    def tables(
+        self, path: Path, expect: Sequence[object] = (), holds: str = "records"
+    ) -> list[Table]:
+        """The file's table, or those of its sheets that have the expected columns.
+
+        A table `holds` "records" such as trials, a column of "labels" over time, "numbers" over
+        time, or a sequence in each of its "rows". That decides what is a header, and a blank row.
+        """
+        asked = [str(name) for name in expect if name is not None]
+        wanted = wanted_names(asked)
+        sheets = self._sheets(path, asked, wanted, holds)
+        tables = []
+        for sheet in sheets:
+            if head := sheet.head:
+                source = f"{path}, sheet {sheet.name!r}" if len(sheets) > 1 else str(path)
+                if not self._lines:
+                    header = find_header(head, asked, holds)
+                elif max(self._lines) <= head[-1][0]:
+                    header = given_header(head, self._lines, wanted)
+                else:
+                    raise InputError(
+                        f"{source}: data.header={self.header} is not among its first rows"
+                    )
+                tables.append(Table(source, sheet, header, holds))
+        if not tables:
+            raise EmptyFileError(f"{path} is empty")
+        tables = tables if self.sheet is not None else _with_columns(tables, wanted, path)
+        for table in tables:
+            if table.header.guess:
+                doubt(table.source, table.header.guess)
+        return tables
+
+    def _sheets(
+        self, path: Path, asked: list[str], wanted: set[str], holds: str
+    ) -> Sequence[TextSheet | WorkbookSheet]:
+        is_workbook = path.suffix.lower() in WORKBOOK_SUFFIXES
+        for name in ("encoding", "delimiter") if is_workbook else ("sheet",):
+            if getattr(self, name) is not None:
+                doubt(path, f"data.{name} does not apply to this kind of file, and was not used")
+        if not is_workbook:
+            return [self._text(path, asked, wanted, holds)]
+        sheets = workbook_sheets(path)
+        names = [sheet.name for sheet in sheets]
+        chosen = [place_of(names, name, str(path), "sheet") for name in as_list(self.sheet)]
+        return [sheets[place] for place in chosen] or sheets
+
+    def _text(self, path: Path, asked: list[str], wanted: set[str], holds: str) -> TextSheet:
+        text, delimiter = read_text(path, self.encoding), self.delimiter
+        if declared := re.match(r'"?sep=([^"\n]).*', text):
+            text, delimiter = text[declared.end() :], delimiter or declared[1]
+        if delimiter == " " or (not delimiter and holds == "numbers" and _is_spaced(path, text)):
+            return spaced(path, text)
+        if delimiter:
+            return TextSheet(path, text, delimiter)
+        sheet = find_delimiter(path, text, wanted, ragged=holds == "rows")
+        head = [cells for _, cells in sheet.head]
+        several = holds == "rows" or any(name.isdigit() and name != "1" for name in asked)
+        undivided = all(len(cells) == 1 and not hits(cells, wanted) for cells in head)
+        if undivided and (several or any(hits(cells[0].split(), wanted) for cells in head)):
+            return spaced(path, text)
+        return sheet
+
+
+def _is_spaced(path: Path, text: str) -> bool:
+    """Whether these are numbers parted by spaces, or by tabs that only align them."""
+    lines = [line for line in text.split("\n") if line.strip() and line.lstrip()[0] != "#"]
+    last = lines[-1].split() if lines else []
+    if len(last) < 2 or not all(is_number(cell) and cell[-1] != "," for cell in last):
+        return False
+    even = all(len(line.split()) == len(last) for line in lines)
+    return "\t" not in lines[-1] or (even and path.suffix.lower() not in TABLE_SUFFIXES)
+
+
+def _with_columns(tables: list[Table], wanted: set[str], path: Path) -> list[Table]:
+    """The sheets that have most of the wanted columns, or else the first."""
+    found = [hits(table.header.names, wanted) for table in tables]
+    taken = [t for t, n in zip(tables, found, strict=True) if n == max(found) > 0] or tables[:1]
+    near = [t for t, n in zip(tables, found, strict=True) if n or not wanted]
+    if left := [table.sheet.name for table in near if all(table is not t for t in taken)]:
+        doubt(
+            path,
+            f"sheet {', '.join(repr(table.sheet.name) for table in taken)} was read, and not "
+            f"{', '.join(map(repr, left))}; data.sheet names the sheets to read",
+        )
+    return taken
 
 
 def read_table(
-    path: StrPath, *, expect: Sequence[object] = (), encoding: str | None = None
+    path: StrPath, *, expect: Sequence[object] = (), holds: str = "records", **options: Any
 ) -> pd.DataFrame:
-    """A table of stripped text, indexed by line number, without title rows and blank rows.
+    """One table of stripped text, indexed by line number, without title rows and blank rows.
 
-    `expect` names columns that help to find the header. A table that starts with a row of numbers
-    has no header: its columns are named "1", "2" and so on.
+    `expect` names columns that help to find the header. Without a header, the columns are named
+    "1", "2" and so on. The options are those of `TableReader`.
     """
-    wanted = {_plain_name(name) for name in expect if name is not None}
-    is_excel = Path(path).suffix.lower() in (".xlsx", ".xlsm", ".xls")
-    rows = _excel_rows(path, wanted) if is_excel else _text_rows(path, encoding)
-    if not any(any(cells) for _, cells in rows):
-        raise EmptyFileError(f"{path} is empty")
-    first = _header_row(rows, wanted)
-    names, body = rows[first][1], rows[first + 1 :]
-    lone_label = len(names) == 1 and not wanted and any(cells == names for _, cells in body)
-    if lone_label or all(is_number(name) for name in names if name):
-        names, body = [str(i + 1) if name else "" for i, name in enumerate(names)], rows[first:]
-    elif len(names) > 1:
-        body = [row for row in body if row[1] != names]  # the header again, in joined files
-    longer = {cells[0] for _, cells in body if len(cells) == len(names) + 1 and cells[-1]}
-    if body and len(longer) == len(body):
-        names = ["", *names]  # R gives its row names no header
-    for line, cells in body:
-        if len(cells) > len(names) and any(cells[len(names) :]):
-            raise InputError(
-                f"{path}, line {line}: {len(cells)} cells, but the header has {len(names)}"
-            )
-    if not body:
-        raise EmptyFileError(f"{path} has a header but no rows")
-    padded = [(cells + [""] * len(names))[: len(names)] for _, cells in body]
-    table = pd.DataFrame(padded, index=[line for line, _ in body], columns=names, dtype=object)
-    table = table.loc[:, [bool(name) or table.iloc[:, i].any() for i, name in enumerate(names)]]
-    table.attrs["path"] = str(path)
-    return table
+    return first_of(TableReader(**options).tables(Path(path), expect, holds)).read()
 
 
-def column(table: pd.DataFrame, name: object) -> pd.Series:
-    """The column of that name, whatever its letter case, spaces, dots and underscores."""
-    names = list(table.columns)
-    places = [i for i, each in enumerate(names) if each == str(name)] or [
-        i for i, each in enumerate(names) if _plain_name(each) == _plain_name(name)
-    ]
-    if len(places) != 1:
-        found = f"{len(places)} columns" if places else "no column"
-        raise InputError(
-            f"{table.attrs.get('path', 'the table')} has {found} "
-            f"named {str(name)!r}; its columns are {', '.join(map(repr, names))}"
-        )
-    return table.iloc[:, places[0]]
+def first_of(tables: list[Table]) -> Table:
+    if len(tables) > 1:
+        doubt(tables[0].source, "only this sheet was read; data.sheet names another")
+    return tables[0]

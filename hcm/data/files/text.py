@@ -1,6 +1,5 @@
 """Finding users' files, and reading them as text however they were saved."""
 
-import codecs
 import glob
 import hashlib
 import re
@@ -9,14 +8,20 @@ from pathlib import Path
 
 from hcm.core.errors import InputError
 from hcm.core.storage import StrPath
+from hcm.data.files.doubts import doubt
 
 MAX_FILE_BYTES = 1_000_000_000
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls")
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", *WORKBOOK_SUFFIXES)
+# A few labels are too little to tell code pages apart, so only the commonest is on offer.
+_WESTERN = "cp1252"
+_DETECTED = [_WESTERN, "ascii", "utf-8", "utf-8-sig"] + [
+    f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")
+]
+
+
+class EmptyFileError(InputError):
+    """The file holds no data. A reader of many files may count it and go on."""
 
 
 def _natural(path: Path) -> list[str | int]:
@@ -54,39 +59,37 @@ def fingerprints(paths: list[Path]) -> dict[str, str]:
     return {str(path.resolve()): hashlib.sha256(read_bytes(path)).hexdigest() for path in paths}
 
 
-def _encoding(raw: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if raw.startswith(mark):
-            return encoding
-    even, odd = raw[:4096:2].count(0), raw[1:4096:2].count(0)
-    if max(even, odd) > len(raw[:4096]) / 8 and min(even, odd) <= max(even, odd) / 8:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    try:
-        raw.decode("utf-8")
-        return "utf-8"
-    except UnicodeDecodeError:
-        pass
-    # Western text has its accents among plain letters. Detectors often miss it in short files.
-    runs = re.findall(rb"[\x80-\xff]+", raw)
-    if sum(map(len, runs)) < 1.8 * len(runs) and not re.search(rb"[\x81\x8d\x8f\x90\x9d]", raw):
-        return "cp1252"
-    from charset_normalizer import from_bytes
+def _detected(raw: bytes, path: StrPath) -> str:
+    import chardet
 
-    match = from_bytes(raw).best()
-    return match.encoding if match else "cp1252"
+    found = chardet.detect(raw, include_encodings=_DETECTED, max_bytes=len(raw), compat_names=False)
+    if found["encoding"] is None:
+        raise InputError(f"{path} looks like binary data: if it is text, set data.encoding")
+    return found["encoding"]
 
 
 def read_text(path: StrPath, encoding: str | None = None) -> str:
     """The file's text, with Unix line ends and composed accents, and without byte order marks."""
-    raw = read_bytes(path)
-    encoding = encoding or _encoding(raw)
+    if not (raw := read_bytes(path)):
+        return ""
+    taken = str(encoding or _detected(raw, path))
     try:
-        text = raw.decode(encoding)
+        text = raw.decode(taken)
     except LookupError as error:
-        raise InputError(f"{encoding!r} is not the name of an encoding") from error
+        raise InputError(f"data.encoding={taken} is not the name of an encoding") from error
     except UnicodeError as error:
-        raise InputError(f"{path} is not {encoding} text: is it damaged, or binary?") from error
-    text = text.rstrip("\x1a").replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
-    if re.search(r"[\x00-\x08]", text):
+        raise InputError(
+            f"{path} is not {taken} text: it is damaged or binary, or needs another data.encoding"
+        ) from error
+    if any(chr(control) in text for control in range(9)):
         raise InputError(f"{path} is not a text file: it holds binary data")
+    if not encoding and taken == _WESTERN and not text.isascii():
+        doubt(
+            path,
+            f"it is not Unicode, and was read as Western Windows text (data.encoding={_WESTERN}). "
+            "If its letters come out wrong, set data.encoding to the code page it was saved in",
+        )
+    text = text.rstrip("\x1a").replace("\ufeff", "")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     return unicodedata.normalize("NFC", text)

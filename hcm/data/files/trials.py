@@ -1,9 +1,8 @@
 """Trial tables of reaction-time experiments, with an account of every row that is not scored."""
 
 import logging
-import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,17 +12,25 @@ import pandas as pd
 
 from hcm.core.alphabet import Symbol
 from hcm.core.errors import InputError, check_choice, check_float
-from hcm.data.files.cells import MISSING, labels, numbers
-from hcm.data.files.tables import EmptyFileError, column, read_table
-from hcm.data.files.text import find_files, fingerprints
+from hcm.data.files.cells import MISSING, as_list
+from hcm.data.files.columns import column
+from hcm.data.files.doubts import doubt, gathering_doubts
+from hcm.data.files.tables import TableReader
+from hcm.data.files.text import EmptyFileError, find_files, fingerprints
+from hcm.data.files.trial_rows import (
+    SCORED,
+    Filter,
+    leave_out,
+    reaction_times,
+    repeats,
+    trial_labels,
+    trial_numbers,
+)
 
 log = logging.getLogger(__name__)
 
-SCORED = "scored"
 _MILLISECONDS = {"ms": 1, "s": 1000}
-_TRIAL_COLUMN = re.compile(r"trial[\W_]*(n|nr|no|num|number|id|index|count)?|tid|.*\.thisN", re.I)
 _FEWEST_TIMES = 5  # different RTs that a participant needs: fewer means a clock that did not work
-_FEWEST_NUMBERS = 5  # in a column of trial numbers; one with fewer holds kinds of trial
 _LEAST_MEDIAN = 20  # ms; anything quicker was measured in another unit
 
 
@@ -73,29 +80,36 @@ class TrialTables:
         min_rt: float = 0,
         max_rt: float | None = 1000,
         exclude: Mapping[str, Any] | None = None,
+        drop: Mapping[str, Any] | None = None,
         missing: Collection[str] = MISSING,
         encoding: str | None = None,
+        delimiter: str | None = None,
+        header: int | Sequence[int] | None = None,
+        sheet: str | int | Sequence[str | int] | None = None,
     ) -> None:
         needed = {"path=FILE": path, "stimulus=COLUMN": stimulus, "rt=COLUMN": rt, "unit=ms": unit}
         if lacking := [f"data.{key}" for key, value in needed.items() if value is None]:
             raise InputError(f"data=trials needs {', '.join(lacking)}")
-        if not isinstance(exclude or {}, Mapping):
-            raise InputError("data.exclude must map columns to values, as 'data.exclude={error:1}'")
-        self.path, self.encoding = str(path), encoding
+        self.path = str(path)
+        self.reader = TableReader(
+            encoding=encoding, delimiter=delimiter, header=header, sheet=sheet
+        )
         self.participant, self.stimulus, self.rt, self.trial = participant, stimulus, rt, trial
         self.unit = check_choice("data.unit", unit, _MILLISECONDS)
         self.min_rt = check_float("data.min_rt", min_rt, 0)
         self.max_rt = np.inf if max_rt is None else check_float("data.max_rt", max_rt, self.min_rt)
-        self.exclude = {name: _texts(values) for name, values in (exclude or {}).items()}
-        self.missing = {"", *_texts(missing)}
+        self.exclude, self.drop = Filter("data.exclude", exclude), Filter("data.drop", drop)
+        self.missing = {"", *map(str, as_list(missing))}
 
     def trials(self) -> Trials:
         files = find_files(self.path)
         inputs, notes = fingerprints(files), defaultdict[str, list[str]](list)
-        tables = list(self._tables(files, inputs, notes))
-        if not tables:
-            raise InputError(f"{self.path} holds no trials: every file is empty")
-        rows = pd.concat(tables, ignore_index=True)
+        with gathering_doubts() as doubts:
+            tables = list(self._all_rows(files, inputs, notes))
+            if not tables:
+                raise InputError(f"{self.path} holds no trials: every file is empty")
+            rows = pd.concat(tables, ignore_index=True)
+            self._report_doubts(rows)
         self._judge_times(rows)
         participants = []
         for name, own in rows.groupby("participant", sort=False):
@@ -114,64 +128,84 @@ class TrialTables:
             participants=participants,
             rows=dict(Counter(rows["fate"]).most_common()),
             inputs=inputs,
-            notes=[f"{what} ({len(names)}): {_some(names)}." for what, names in notes.items()],
+            notes=[
+                f"{what} ({len(names)}): {_some(names)}." for what, names in notes.items() if names
+            ],
         )
         log.info("Read %s: %s", self.path, trials.summary())
+        trials.notes += [f"{each}." for each in doubts]
         return trials
 
     def _tables(
+        self, file: Path, name: str, empty: list[str]
+    ) -> Iterator[tuple[str, pd.DataFrame]]:
+        """A file's table, or those of its sheets, each with a name for its participant."""
+        try:
+            tables = self.reader.tables(file, [self.participant, self.stimulus, self.rt])
+        except EmptyFileError:
+            tables = []
+            empty.append(file.name)
+        for table in tables:
+            sheet = f" {table.sheet.name}" if len(tables) > 1 else ""
+            try:
+                yield name + sheet, table.read()
+            except EmptyFileError:
+                empty.append(file.name + sheet)
+
+    def _all_rows(
         self, files: list[Path], inputs: dict[str, str], notes: dict[str, list[str]]
     ) -> Iterator[pd.DataFrame]:
-        contents, expect = set(), [self.participant, self.stimulus, self.rt]
-        same_stems = len({file.stem for file in files}) < len(files)
+        contents, same_stems = set(), len({file.stem for file in files}) < len(files)
         for file in files:
-            try:
-                table = read_table(file, expect=expect, encoding=self.encoding)
-            except EmptyFileError:
-                notes["Empty files"].append(file.name)
-                continue
-            rows = self._rows(table, str(file) if same_stems else file.stem).assign(file=str(file))
-            counter = self._counter(table)
-            if counter is not None:
-                repeated = _repeats(counter, rows["participant"], self.missing, file)
-                _leave_out(rows, repeated, "repeated")
-            elif self.trial is not None:
-                reason = "Files not checked for repeated trials, until data.trial names a column"
-                notes[reason].append(file.name)
-            if (content := inputs[str(file.resolve())]) in contents:
-                notes["Files that are copies of another"].append(file.name)
-                _leave_out(rows, rows["seen"], "repeated")
+            content, stem = inputs[str(file.resolve())], str(file) if same_stems else file.stem
+            for name, table in self._tables(file, stem, notes["Empty files"]):
+                rows = self._rows(table, name, notes).assign(file=table.attrs["path"])
+                if content in contents:
+                    notes["Files that are copies of another"].append(file.name)
+                    leave_out(rows, rows["seen"], "repeated")
+                yield rows
             contents.add(content)
-            yield rows
 
-    def _rows(self, table: pd.DataFrame, stem: str) -> pd.DataFrame:
+    def _rows(self, table: pd.DataFrame, name: str, notes: dict[str, list[str]]) -> pd.DataFrame:
         """`seen` says whether models see a row, and `fate` whether it is scored, or why not."""
-        rows = pd.DataFrame({"fate": SCORED, "seen": True}, index=table.index)
-        named = self.participant is not None
-        rows["participant"] = self._labels(table, self.participant) if named else stem
-        rows["stimulus"] = self._labels(table, self.stimulus)
-        rows["rt"] = numbers(column(table, self.rt), self.missing) * _MILLISECONDS[self.unit]
-        _leave_out(rows, rows["participant"].isna(), "without a participant")
-        _leave_out(rows, rows["stimulus"].isna(), "without a stimulus")
-        for name, values in self.exclude.items():
-            unwanted = {str(value).casefold() for value in labels(values, "data.exclude", ())}
-            hit = [str(value).casefold() in unwanted for value in self._labels(table, name)]
-            rows.loc[rows["seen"] & np.array(hit), "fate"] = f"excluded by {name}"
+        source, rows = (
+            table.attrs["path"],
+            pd.DataFrame({"fate": SCORED, "seen": True}, table.index),
+        )
+        for key in self.drop.values:
+            leave_out(rows, self.drop.matches(table, key, self.missing), f"dropped by {key}")
+        table = table[rows["seen"]]
+        times = reaction_times(column(table, self.rt), self.missing) * _MILLISECONDS[self.unit]
+        found = {"rt": times, "participant": [name] * len(table)}
+        for role, title in (("participant", self.participant), ("stimulus", self.stimulus)):
+            if title is not None:
+                found[role] = trial_labels(column(table, title), times > 0, self.missing)
+        rows = rows.join(pd.DataFrame(found, table.index))
+        leave_out(rows, rows["participant"].isna(), "without a participant")
+        leave_out(rows, rows["stimulus"].isna(), "without a stimulus")
+        for key in self.exclude.values:
+            hit = rows.index.isin(table.index[self.exclude.matches(table, key, self.missing)])
+            rows.loc[rows["seen"] & hit, "fate"] = f"excluded by {key}"
+        if (counter := trial_numbers(table, self.trial)) is not None:
+            again = repeats(counter, rows["participant"], self.missing, source)
+            leave_out(rows, again.reindex(rows.index, fill_value=False), "repeated")
+        elif self.trial is not None:
+            reason = "Files not checked for repeated trials, until data.trial names a column"
+            notes[reason].append(Path(source).name)
         return rows
 
-    def _labels(self, table: pd.DataFrame, name: object) -> list[str | None]:
-        return labels(column(table, name), f"{table.attrs['path']}, column {name!r}", self.missing)
-
-    def _counter(self, table: pd.DataFrame) -> pd.Series | None:
-        """The column of trial numbers. One that is only guessed from its name must hold many."""
-        if self.trial != "auto":
-            return None if self.trial is None else column(table, self.trial)
-        for name, cells in table.items():
-            if _TRIAL_COLUMN.fullmatch(str(name)):
-                values = pd.to_numeric(cells.str.replace(",", "."), errors="coerce")
-                if values.nunique() >= _FEWEST_NUMBERS and (values.diff() != 0).mean() > 0.25:
-                    return cells.where(values.notna(), "")
-        return None
+    def _report_doubts(self, rows: pd.DataFrame) -> None:
+        for option in (self.exclude, self.drop):
+            option.report_unmatched(self.path, self.missing)
+        seen = rows[rows["seen"]]
+        timed = (seen["rt"] > 0).groupby(seen["stimulus"]).any()
+        if timed.any() and not timed.all():
+            doubt(
+                self.path,
+                f"models see the stimuli {_some(list(map(repr, timed.index[~timed])), 5)}, which "
+                "never have an RT; if such rows are no trials, leave them out with "
+                "'data.drop={COLUMN:VALUE}'",
+            )
 
     def _judge_times(self, rows: pd.DataFrame) -> None:
         times = rows["rt"][(rows["fate"] == SCORED) & (rows["rt"] > 0)]
@@ -198,25 +232,6 @@ def _flaw(times: pd.Series) -> str | None:
     if times.nunique() < _FEWEST_TIMES:
         return f"fewer than {_FEWEST_TIMES} different RTs"
     return f"a median RT under {_LEAST_MEDIAN} ms" if times.median() < _LEAST_MEDIAN else None
-
-
-def _leave_out(rows: pd.DataFrame, which: pd.Series, reason: str) -> None:
-    rows.loc[which & rows["seen"], ["fate", "seen"]] = reason, False
-
-
-def _repeats(counter: pd.Series, who: pd.Series, missing: Collection[str], file: Path) -> pd.Series:
-    """Rows with the same number as the participant's row before. Numbers may restart in a block."""
-    steps = pd.Series(numbers(counter, missing), index=counter.index).groupby(who).diff()
-    if (steps < 0).mean() > 0.25:
-        raise InputError(
-            f"{file} is not in the order of the trials, by {counter.name!r}: sort it, or set "
-            "data.trial=null if the rows are in the order in which they were shown"
-        )
-    return (steps == 0).reindex(counter.index, fill_value=False)
-
-
-def _texts(values: Any) -> list[str]:
-    return [str(v) for v in (values if isinstance(values, list | tuple | set) else [values])]
 
 
 def _some(names: list[str], most: int = 20) -> str:

@@ -1,0 +1,198 @@
+"""The cells of a delimited text or of a workbook's sheet, before anything is made of them."""
+
+import csv
+import io
+import re
+import unicodedata
+import warnings
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, zip_longest
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hcm.core.errors import InputError
+from hcm.data.files.cells import is_number, plain_name
+from hcm.data.files.text import read_bytes
+
+HEAD = 200  # rows from which a table's delimiter and header are judged
+_START = 100_000  # characters, among which the delimiter must be
+_DELIMITERS = "\t;|,"  # the comma last: in a tie it is a decimal mark
+_NO_DELIMITER = "\x01"  # which `read_text` lets no text hold
+
+Rows = list[tuple[int, list[str]]]  # line number and cells
+Columns = tuple[np.ndarray, list[Any]]  # line numbers, and an array of cells for each column
+
+
+def _as_columns(rows: Rows) -> Columns:
+    columns = zip_longest(*(cells for _, cells in rows), fillvalue="")
+    return np.array([line for line, _ in rows]), [np.array(c, dtype=object) for c in columns]
+
+
+def _filled_head(rows: Iterable[tuple[int, list[str]]]) -> Rows:
+    """The first rows that are not blank."""
+    return list(islice((row for row in rows if any(row[1])), HEAD))
+
+
+@dataclass
+class WorkbookSheet:
+    name: str
+    rows: Rows
+    delimiter = None
+
+    @cached_property
+    def head(self) -> Rows:
+        return _filled_head(self.rows)
+
+    def columns(self, first: int, only: Collection[int] | None) -> Columns:
+        return _as_columns(self.rows[first - 1 :])
+
+
+def workbook_sheets(path: Path) -> list[WorkbookSheet]:
+    import openpyxl
+
+    content, sheets = io.BytesIO(read_bytes(path)), []
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            for sheet in openpyxl.load_workbook(content, read_only=True, data_only=True).worksheets:
+                sheet.reset_dimensions()  # some programs state too small a size
+                rows = [list(map(_cell_text, row)) for row in sheet.iter_rows(values_only=True)]
+                sheets.append(WorkbookSheet(sheet.title, list(enumerate(rows, start=1))))
+    except Exception as error:  # zipfile, the XML parser and openpyxl each have their own
+        raise InputError(f"{path} is not a readable .xlsx file: save it as .xlsx or CSV") from error
+    return sheets
+
+
+def _cell_text(value: object) -> str:
+    return "" if value is None else unicodedata.normalize("NFC", str(value).strip())
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (match[0] for match in re.finditer(r".*\n|.+", text))
+
+
+@dataclass
+class TextSheet:
+    path: Path
+    text: str
+    delimiter: str
+    name = ""
+
+    @cached_property
+    def head(self) -> Rows:
+        return _filled_head(self._rows())
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        reader = csv.reader(_lines(self.text), delimiter=self.delimiter, skipinitialspace=True)
+        line = 1
+        try:
+            for cells in reader:
+                if "\n" in "".join(cells):  # these stay unstripped, to be checked
+                    yield line, cells
+                else:
+                    yield line, [cell.strip() for cell in cells]
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(f"{self.path}, line {line}: {error}; is a quote unclosed?") from error
+
+    def columns(self, first: int, only: Collection[int] | None) -> Columns:
+        """The cells from line `first` on. Columns besides `only` may come as their first bytes."""
+        head = zip_longest(*(cells for line, cells in self.head if line >= first), fillvalue="")
+        kinds = [_storage(cells, place, only) for place, cells in enumerate(head)]
+        # A row of words on top keeps pandas from taking categories such as 1.10 for numbers.
+        words = self.delimiter.join(['"word"'] * len(kinds))
+        content = (words + "\n" + self.text.split("\n", first - 1)[-1]).encode()
+        count = np.count_nonzero(np.frombuffer(content, np.uint8)[:-1] == ord("\n"))
+        with suppress(pd.errors.ParserError):
+            table = pd.read_csv(
+                io.BytesIO(content),
+                sep=self.delimiter,
+                header=None,
+                dtype=dict(enumerate(kinds)),
+                na_filter=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                low_memory=False,
+            )
+            if len(table) == count + 1:
+                cells = [_stripped(table[place], kind)[1:] for place, kind in enumerate(kinds)]
+                return np.arange(first, first + count), cells
+        # Rows are ragged, or some span lines. Going row by row is slower, but finds their lines.
+        return _as_columns(self._checked([row for row in self._rows() if row[0] >= first]))
+
+    def _checked(self, rows: Rows) -> Rows:
+        """Refuse a quote that swallows further rows, which is not a note of several lines."""
+        lines, width = self.text.split("\n"), len(rows[0][1])
+        for line, cells in rows:
+            if later := [each for cell in cells for each in cell.split("\n")[1:]]:
+                rowlike = [each.count(self.delimiter) == width - 1 for each in later if each]
+                if not self._closes(lines[line - 1 : line + len(later)]):
+                    raise InputError(f"{self.path}, line {line}: an unclosed quote; close it")
+                if sum(rowlike) > len(rowlike) / 2:
+                    raise InputError(f"{self.path}, line {line}: a stray quote swallows rows")
+                cells[:] = map(str.strip, cells)
+        return rows
+
+    def _closes(self, lines: list[str]) -> bool:
+        tight = [re.sub(r'" +$|" +(?=[^\w" ])', '"', line) for line in lines]
+        try:
+            list(csv.reader(tight, delimiter=self.delimiter, skipinitialspace=True, strict=True))
+        except csv.Error:
+            return False
+        return True
+
+
+def _storage(head: tuple[str, ...], place: int, only: Collection[int] | None) -> str:
+    """A column's type, chosen so as not to make a million strings, which takes most of the time.
+
+    Of a column that is not needed, enough bytes are kept to know a blank row or a repeated header.
+    """
+    if only is not None and place not in only:
+        return f"S{len(head[0].encode()) + 2}"
+    return "category" if only is not None and len(set(head)) < len(head) / 2 else "object"
+
+
+def _stripped(cells: pd.Series, kind: str) -> Any:
+    if kind == "object":
+        return np.array(list(map(str.strip, cells.tolist())), dtype=object)
+    if kind == "category":
+        merged, texts = pd.factorize(cells.cat.categories.str.strip())
+        return pd.Categorical.from_codes(merged[cells.cat.codes], texts, validate=False)
+    return np.asarray(cells, dtype=kind)
+
+
+def spaced(path: Path, text: str) -> TextSheet:
+    """Columns parted by spaces and tabs, with comments after #, as NumPy and AFNI write them."""
+    lines = ("" if line.lstrip().startswith("#") else line for line in text.split("\n"))
+    return TextSheet(path, "\n".join(" ".join(line.split()) for line in lines), " ")
+
+
+def find_delimiter(path: Path, text: str, wanted: set[str], *, ragged: bool) -> TextSheet:
+    """Take the delimiter that shows the wanted names, or else that cuts most rows alike."""
+    best, best_score = TextSheet(path, text, _NO_DELIMITER), (0, 0.5)
+    for delimiter in filter(text[:_START].__contains__, _DELIMITERS):
+        sheet = TextSheet(path, text, delimiter)
+        head = [cells for _, cells in sheet.head]
+        widths = Counter(min(len(cells), 2) if ragged else len(cells) for cells in head)
+        width = max(widths, key=lambda each: (widths[each], each), default=0)
+        hits = max((len(wanted & set(map(plain_name, c))) for c in head[:50] if c[1:]), default=0)
+        if (width < 2 and not hits) or (delimiter == "," and _are_decimals(head)):
+            continue
+        share = widths[width] / len(head) if width > 1 else 0
+        if delimiter == "," and best.delimiter != _NO_DELIMITER:
+            share -= 0.2  # decimal commas cut rows alike, too
+        if (hits, share) > best_score:
+            best, best_score = sheet, (hits, share)
+    return best
+
+
+def _are_decimals(rows: list[list[str]]) -> bool:
+    """Whether rows that commas cut in two are numbers such as 1,5 under a single name."""
+    cut = [",".join(cells) for cells in rows if len(cells) > 1]
+    return len(rows[0]) == 1 and all(map(is_number, cut))
