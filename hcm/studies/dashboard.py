@@ -4,6 +4,7 @@ from typing import Any
 
 from hcm.core.errors import InputError, import_extra
 from hcm.data.catalogue import ENTRIES
+from hcm.studies.suite.result import CURVES
 
 DEPTHS = (3, 4, 5, 6, 7, 8, 16)  # those of the named experiments
 _CURVES = {"excess_bits": "Excess bits", "kl_paper": "KL, the paper's"}
@@ -57,10 +58,10 @@ def workspace(entity: str, project: str) -> Any:
             *bars(_SUITE_BARS),
             panels.WeavePanelSummaryTable(table_name="suite/bits"),
             panels.WeavePanelSummaryTable(table_name="suite/datasets"),
-            panels.MediaBrowser(title="Learning curves", media_keys=["suite/suite_curves"]),
+            *(curve(f"Bits on {name}", f"suite/{name}/curve") for name in CURVES),
         ],
         "Suite, a panel per data set": bars(
-            {f"suite/bits_{name}": name for name, entry in ENTRIES.items() if entry.in_suite}
+            {f"suite/{name}/bits": name for name, entry in ENTRIES.items() if entry.in_suite}
         ),
     }
     return spaces.Workspace(

@@ -8,6 +8,7 @@ class Row(TypedDict):
     best: float  # the true machine's own score
     gap: float
     fit_cpu_seconds: float
+    validation_bits: float | None  # of networks
     parameters: int | None
     train_strings: int
 

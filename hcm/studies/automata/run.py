@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from hcm.bench.job import Job, Task
+from hcm.bench.metrics import surprisals
 from hcm.core.capabilities import HasSize, Predicts, can
 from hcm.core.errors import InputError, check_int
 from hcm.data.catalogue import pautomac
@@ -42,7 +43,7 @@ class Automata:
         job.require(model, Predicts)
         train = problem.split.train[: self.strings]
         fitting = job.fit(model, train, alphabet=problem.split.alphabet)
-        bits = np.array([np.sum(model.surprisal(seq), dtype=float) for seq in problem.split.test])
+        bits = np.array([each.sum(dtype=float) for each in surprisals(model, problem.split.test)])
         if not np.isfinite(bits).all():
             raise FloatingPointError("the model gives a test string no finite surprisal")
         score, best = perplexity(problem.solution, bits), best_possible(problem.solution)
@@ -53,6 +54,7 @@ class Automata:
                     "best": best,
                     "gap": score - best,
                     "fit_cpu_seconds": fitting["fit_cpu_seconds"],
+                    "validation_bits": fitting["validation_bits"],
                     "parameters": model.n_parameters if can(model, HasSize) else None,
                     "train_strings": len(train),
                 }

@@ -24,7 +24,7 @@ def _what_chunks_add(frame: pd.DataFrame, gaps: pd.DataFrame) -> Iterator[Text]:
             yield Text(
                 f"What chunks add: {label} has a smaller gap than {control}, the same predictor "
                 f"without chunks, on {(ratios < 1).sum()} of {len(ratios)} problems. The ratio of "
-                f"their gaps is {with_interval(*geometric_mean(ratios), '.2f')}."
+                f"their gaps is {with_interval(geometric_mean(ratios), '.2f')}."
             )
 
 
@@ -43,7 +43,7 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
             "rank": ranking["rank"],
             "model": ranking.index,
             "gap": [
-                with_interval(*own, ".3g") for own in ranking[["mean", "low", "high"]].to_numpy()
+                with_interval(own, ".3g") for own in ranking[["mean", "low", "high"]].to_numpy()
             ],
             "gap ÷ the first's": against_the_first(gaps, ranking),
             "problems": ranking["count"],

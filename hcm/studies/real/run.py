@@ -58,7 +58,8 @@ class Real:
 
     def tasks(self, job: Job) -> Iterator[Task]:
         if job.data is not None:
-            if not (isinstance(job.data, HasReading) and job.data.holdout):
+            has_test = isinstance(job.data, HasReading) and job.data.holdout > 0
+            if not has_test:
                 raise InputError("study=real takes no data, or data=file with data.holdout above 0")
             split = partial(job.data.split, {}, job.seed)
             yield Task({"dataset": "file"}, partial(self._run, job, split), job.data.inputs())

@@ -19,7 +19,7 @@ def control_of(label: str, labels: Iterable[str]) -> str | None:
 
 
 def _saving(ratio: float, low: float, high: float) -> str:
-    return with_interval(1 - ratio, 1 - high, 1 - low, "+.1%")
+    return with_interval((1 - ratio, 1 - high, 1 - low), "+.1%")
 
 
 def what_chunks_add(cells: list[Cell]) -> Iterator[Block]:
@@ -34,7 +34,7 @@ def what_chunks_add(cells: list[Cell]) -> Iterator[Block]:
         control = control_of(label, (cell.label for cell in cells))
         rows, ratios = [], []
         for (own, dataset), learner in blocks.items():
-            if own == label and (without := blocks.get((control, dataset))):
+            if own == label and control and (without := blocks.get((control, dataset))):
                 ratios.append(ratio_of_sums(learner["bits"], without["bits"]))
                 symbols = sum(learner["symbols"])
                 rows.append(

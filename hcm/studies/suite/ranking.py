@@ -1,5 +1,7 @@
 """Ranking models by a loss that each has on several data sets."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -8,8 +10,9 @@ from hcm.stats.bootstrap import geometric_mean
 REFERENCE = "ngram"
 
 
-def with_interval(value: float, low: float, high: float, form: str = ".3f") -> str:
+def with_interval(estimate: Iterable[float], form: str = ".3f") -> str:
     """As "0.891 (0.802 to 0.990)", or the value alone if it has no interval."""
+    value, low, high = estimate
     if np.isnan(low):
         return f"{value:{form}}"
     return f"{value:{form}} ({low:{form}} to {high:{form}})"
@@ -44,4 +47,4 @@ def rank(losses: pd.DataFrame, reference: str | None) -> pd.DataFrame:
 def against_the_first(losses: pd.DataFrame, ranking: pd.DataFrame) -> list[str]:
     """Each model's ratio to the first, paired over data sets, in the order of the ranking."""
     ratios = (losses / losses.loc[ranking.index[0]]).loc[ranking.index[1:]]
-    return ["", *(with_interval(*geometric_mean(row)) for _, row in ratios.iterrows())]
+    return ["", *(with_interval(geometric_mean(row)) for _, row in ratios.iterrows())]

@@ -4,6 +4,7 @@ from typing import NotRequired, TypedDict
 
 from hcm.data.catalogue.overlap import Overlap
 
+CURVES = ("birdsong", "jigs", "moby_dick")  # the data sets that get a learning curve by default
 LEAST_BITS = 1e-9  # stands for none at all, in logarithms and ratios
 
 
@@ -14,6 +15,7 @@ class Row(TypedDict):
     log_bits: float  # its mean over data sets orders models as the ranking does
     fit_cpu_seconds: float
     score_cpu_seconds: float
+    validation_bits: float | None  # of networks
     parameters: int | None
     train_symbols: int
     test_symbols: int

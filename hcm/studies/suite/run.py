@@ -8,15 +8,16 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
+from hcm.bench.compiling import compile_time
 from hcm.bench.job import Job, Task, oracle
 from hcm.core.capabilities import HasSize, Predicts, can
 from hcm.core.errors import InputError, check_choice, check_flag, check_int
 from hcm.data.catalogue import ENTRIES, load
 from hcm.data.catalogue.overlap import overlap
 from hcm.data.catalogue.source import PublicData, capped, last_symbols
-from hcm.data.source import HasReading, SequenceSource, Split
+from hcm.data.source import HasReading, SequenceSource, Split, split_of
 from hcm.stats.bootstrap import ratio_of_sums
-from hcm.studies.suite.result import LEAST_BITS, Blocks, Result, Row
+from hcm.studies.suite.result import CURVES, LEAST_BITS, Blocks, Result, Row
 from hcm.studies.suite.scoring import block_bits
 
 log = logging.getLogger(__name__)
@@ -44,7 +45,7 @@ class Suite:
         *,
         datasets: Sequence[str] | None = None,
         symbols: int | None = 40_000,
-        curves: Sequence[str] | None = ("birdsong", "jigs", "moby_dick"),
+        curves: Sequence[str] | None = CURVES,
         lengths: Sequence[int] | None = (300, 1000, 3000, 10_000),
         skip_missing: bool = False,
     ) -> None:
@@ -80,7 +81,7 @@ class Suite:
         """What `data=` names. Of a generator's sweep, that is the last replicate."""
         if not isinstance(job.data, SequenceSource):
             raise InputError("study=suite takes no data, or sequences such as data=file")
-        split = job.data.split(job.data.replicates()[-1], job.seed)
+        split = split_of(job.data, job.data.replicates()[-1], job.seed)
         if not split.test:
             raise InputError("study=suite needs held-out data: set data.holdout above 0")
         if isinstance(job.data, PublicData):
@@ -127,8 +128,9 @@ def _fit_and_score(job: Job, name: str, split: Split) -> tuple[Row, Blocks]:
     job.require(model, Predicts)
     fitting = job.fit(model, split.train, alphabet=split.alphabet)
     start = time.process_time()
-    blocks = block_bits(model, split.test)
-    score_seconds = time.process_time() - start
+    with compile_time() as compiling:
+        blocks = block_bits(model, split.test)
+    score_seconds = max(time.process_time() - start - compiling.cpu_seconds, 0.0)
     bits, low, high = ratio_of_sums(blocks["bits"], blocks["symbols"])
     row: Row = {
         "bits": bits,
@@ -137,6 +139,7 @@ def _fit_and_score(job: Job, name: str, split: Split) -> tuple[Row, Blocks]:
         "log_bits": math.log(max(bits, LEAST_BITS)),
         "fit_cpu_seconds": fitting["fit_cpu_seconds"],
         "score_cpu_seconds": score_seconds,
+        "validation_bits": fitting["validation_bits"],
         "parameters": model.n_parameters if can(model, HasSize) else None,
         "train_symbols": sum(map(len, split.train)),
         "test_symbols": sum(blocks["symbols"]),

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from hcm.bench.metrics import surprisals
 from hcm.data.source import Sequences
 from hcm.studies.suite.result import Blocks
 
@@ -16,7 +17,7 @@ def block_bits(model: Any, test: Sequences) -> Blocks:
 
     A model always reads a sequence whole: blocks only group its surprisals.
     """
-    parts = [np.asarray(model.surprisal(seq), dtype=float) for seq in test]
+    parts = [part.astype(float) for part in surprisals(model, test)]
     surprisal = np.concatenate(parts)
     if not np.isfinite(surprisal).all():
         raise FloatingPointError("the model diverged: its held-out surprisal is not finite")

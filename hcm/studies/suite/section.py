@@ -6,7 +6,7 @@ import pandas as pd
 
 from hcm.data.catalogue import ENTRIES
 from hcm.data.catalogue.overlap import STRETCH
-from hcm.report.blocks import Block, Figure, Heading, Table, Text
+from hcm.report.blocks import Block, Figure, Heading, Points, Table, Text
 from hcm.report.groups import rows
 from hcm.results.cell import Cell
 from hcm.studies.suite import figures
@@ -48,7 +48,7 @@ def _ranking(frame: pd.DataFrame) -> Iterator[Block]:
         {
             "rank": ranking["rank"],
             "model": ranking.index,
-            measure: [with_interval(*own) for own in ranking[["mean", "low", "high"]].to_numpy()],
+            measure: [with_interval(own) for own in ranking[["mean", "low", "high"]].to_numpy()],
             "bits ÷ the first's": against_the_first(bits, ranking),
             "data sets": ranking["count"],
             "wins": (bits == bits.min()).sum(axis="columns"),
@@ -88,6 +88,7 @@ def _bits(frame: pd.DataFrame) -> Iterator[Block]:
         "One fit of each model. The 95% intervals come from drawing the test's sequences or blocks "
         "again. All models share the test, so their differences are surer than these bars suggest."
     )
+    yield Points([{f"{own.dataset}/bits": own.bits} for own in frame.itertuples()])
     yield Figure("suite_bits", figures.intervals(frame), caption)
 
 
@@ -121,6 +122,9 @@ def _curves(whole: pd.DataFrame, shorter: pd.DataFrame) -> Iterator[Block]:
     caption = "Each point is a fit on the end of the training data, scored on the same test."
     yield Figure("suite_curves", figures.learning_curves(points), caption)
     yield Table("curves", points, "Their numbers:", "suite_curves.csv", shown=0)
+    yield Points(
+        [{"length": at.train_symbols, f"{at.dataset}/curve": at.bits} for at in points.itertuples()]
+    )
 
 
 def build(cells: list[Cell[Result]]) -> Iterator[Block]:
