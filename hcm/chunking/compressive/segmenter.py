@@ -1,53 +1,61 @@
 """Cuts sequences into word-like units, which it learns from a hierarchy and its parse."""
 
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from hcm.chunking.compressive.words import Words
+from hcm.chunking.compressive.segment_cues import unfold
+from hcm.chunking.compressive.segment_model import WordModel
+from hcm.chunking.compressive.segment_v1 import WordList
 from hcm.chunking.lexicon import Lexicon
-from hcm.core.alphabet import END, Alphabet, Symbol, as_sequence, as_symbol
-from hcm.core.storage import pack_array, unpack_array
+from hcm.core.alphabet import END, Alphabet, Symbol, as_symbol
+from hcm.core.errors import check_float
+from hcm.core.sequences import as_sequence
+
+_MOST_SYMBOLS = 500_000  # that it learns from
 
 
 class Segmenter:
-    """Learns on first use, so that a fit does not pay for it."""
+    """Learns when it is first used or saved, so that a fit does not pay for it."""
 
-    def __init__(self, chunks: Lexicon, parse: np.ndarray) -> None:
-        self._chunks, self._parse = chunks, parse
-
-    @cached_property
-    def _words(self) -> Words:
-        return Words.learn(self._chunks, self._parse)
+    def __init__(
+        self, chunks: Lexicon, parse: np.ndarray, learned: WordModel | WordList | None = None
+    ) -> None:
+        self._chunks, self._parse, self._learned = chunks, parse[:_MOST_SYMBOLS].copy(), learned
 
     def segment(
         self, alphabet: Alphabet, seq: Any, length: float | None = None
     ) -> list[tuple[Symbol, ...]]:
-        if length is not None:
-            raise NotImplementedError
+        """Units of about the mean `length`, if given. A symbol outside the alphabet is alone."""
+        length = None if length is None else check_float("length", length, 1)
         seq = as_sequence(seq)
         codes = alphabet.lookup(seq)
+        if not len(codes):
+            return []
         symbols = alphabet.decode(codes)
         for i in np.flatnonzero(codes == END):
             symbols[i] = as_symbol(seq[i])
-        ends = self._words.ends(codes)
-        return [tuple(symbols[start:stop]) for start, stop in pairwise([0, *ends])]
+        cuts = np.flatnonzero(self._model().cuts(codes, length)) + 1
+        spans = pairwise([0, *cuts.tolist(), len(codes)])
+        return [tuple(symbols[start:stop]) for start, stop in spans]
 
     def boundary_proba(self, alphabet: Alphabet, seq: Any) -> np.ndarray:
-        raise NotImplementedError
+        """Entry i is the probability that a word ends between symbols i and i + 1."""
+        codes = alphabet.lookup(as_sequence(seq))
+        return self._model().probabilities(codes) if len(codes) else np.empty(0)
 
     def state(self) -> dict[str, Any]:
-        words = self._words
-        return {
-            "words": [list(word) for word in words.lexicon.strings[words.lexicon.atoms :]],
-            "reliability": pack_array(words.reliability),
-        }
+        return self._model().state()
+
+    def _model(self) -> WordModel | WordList:
+        if self._learned is None:
+            text, follows = unfold(self._chunks, self._parse, _MOST_SYMBOLS)
+            self._learned = WordModel.learn(self._chunks.atoms, text, follows)
+        return self._learned
 
 
 def restore_segmenter(state: dict[str, Any], chunks: Lexicon) -> Segmenter:
-    segmenter = Segmenter(chunks, np.empty(0, dtype=np.int32))
-    lexicon = Lexicon(chunks.atoms, state["words"])
-    segmenter._words = Words(lexicon, unpack_array(state["reliability"]))
-    return segmenter
+    """From a model's state, which holds what `Segmenter.state` gave, now or in release 0.1."""
+    restore = WordModel.restore if "segmenter" in state else WordList
+    return Segmenter(chunks, np.empty(0, dtype=np.int32), restore(state, chunks.atoms))

@@ -1,0 +1,115 @@
+"""Where words end: the hierarchy's cues, joined with a vocabulary that is learned from them.
+
+The cues know what a word's edge looks like, but take the pieces of long words for words. A
+vocabulary keeps long words whole, but takes common phrases for words. Each corrects the other.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from hcm.chunking.compressive.segment_cues import JOINT, Cues, inner_places
+from hcm.chunking.compressive.segment_vocabulary import Vocabulary
+from hcm.core.alphabet import END
+from hcm.core.storage import pack_array, unpack_array
+
+_ROUNDS = 8
+_MOST_ODDS = 8.0  # that the cues may give to a place
+
+
+class Trust(NamedTuple):
+    """How the cues' log odds become the log prior of a cut."""
+
+    weight: float
+    bias: float
+
+    @classmethod
+    def of(cls, chances: np.ndarray, joints: np.ndarray) -> "Trust":
+        """From the cues' probability of each place, and whether it is a joint within a chunk.
+
+        If the joints look like words' ends, the chunks are phrases, and the vocabulary's words
+        would be too: the cues then lead, with a bias for cuts. If they do not, the chunks are
+        pieces of words: the vocabulary then leads, and a cut costs the log of its frequency.
+        The numbers were chosen on the development corpora of docs/words.md.
+        """
+        like_ends = chances[joints].sum() / (joints.sum() + len(joints) / 100 + 1)
+        phrases = np.interp(like_ends, [0.55, 0.7], [0, 1])
+        frequency = (chances.sum() + 1) / (len(chances) + 1)
+        for_pieces, for_phrases = np.array([0.65, np.log(frequency)]), np.array([1.5, 3.0])
+        return cls(*((1 - phrases) * for_pieces + phrases * for_phrases).tolist())
+
+    def prior(self, odds: np.ndarray) -> np.ndarray:
+        return self.weight * odds.clip(-_MOST_ODDS, _MOST_ODDS) + self.bias
+
+
+@dataclass(frozen=True)
+class WordModel:
+    """Cutting the training text at strengths from `thresholds[i]` up gave `lengths[i]`."""
+
+    cues: Cues
+    trust: Trust
+    vocabulary: Vocabulary
+    lengths: np.ndarray
+    thresholds: np.ndarray
+
+    @classmethod
+    def learn(cls, atoms: int, text: np.ndarray, follows: np.ndarray) -> "WordModel":
+        """Stochastic EM from the cues: draw cuts, count their words, and judge each place anew."""
+        cues, inner = Cues.learn(text, follows), inner_places(text)
+        odds = cues.log_odds(text)
+        trust = Trust.of(expit(odds[inner]), follows[:-1][inner] == JOINT)
+        prior, rng = trust.prior(odds), np.random.default_rng(0)
+        chances = expit(prior / trust.weight)
+        for _ in range(_ROUNDS):
+            vocabulary = Vocabulary.count(atoms, text, rng.random(len(chances)) < chances)
+            chances = vocabulary.probabilities(text, prior)
+        return cls(cues, trust, vocabulary, *_calibrate(text, _strengths(chances, odds)[inner]))
+
+    def probabilities(self, codes: np.ndarray) -> np.ndarray:
+        """That a word ends between each symbol and the next."""
+        return self.vocabulary.probabilities(codes, self.trust.prior(self.cues.log_odds(codes)))
+
+    def cuts(self, codes: np.ndarray, length: float | None) -> np.ndarray:
+        """Whether to cut between each symbol and the next."""
+        if length is None:
+            return self.probabilities(codes) > 0.5
+        odds = self.cues.log_odds(codes)
+        strengths = _strengths(self.vocabulary.probabilities(codes, self.trust.prior(odds)), odds)
+        threshold = np.interp(length, self.lengths, self.thresholds, left=-np.inf)
+        return (strengths >= threshold) | ~inner_places(codes)
+
+    def state(self) -> dict[str, Any]:
+        model = {
+            "cues": self.cues.state(),
+            "trust": self.trust._asdict(),
+            "vocabulary": self.vocabulary.state(),
+            "lengths": pack_array(self.lengths),
+            "thresholds": pack_array(self.thresholds),
+        }
+        return {"segmenter": model}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any], atoms: int) -> "WordModel":
+        model = state["segmenter"]
+        trust = Trust(float(model["trust"]["weight"]), float(model["trust"]["bias"]))
+        lengths, thresholds = unpack_array(model["lengths"]), unpack_array(model["thresholds"])
+        if not (len(lengths) and np.isfinite([lengths, thresholds]).all()):
+            raise ValueError("the lengths of words and their thresholds are not numbers")
+        vocabulary = Vocabulary.restore(model["vocabulary"], atoms)
+        return cls(Cues.restore(model["cues"]), trust, vocabulary, lengths, thresholds)
+
+
+def _strengths(chances: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    """Ranks places by their probability. The cues decide among those that are all but certain."""
+    return logit(chances.clip(1e-300, 1 - 1e-6)) + odds / 1000
+
+
+def _calibrate(text: np.ndarray, strengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Mean lengths, from the shortest up, and the least strength of the cuts that give each."""
+    weakest_cut = np.append(strengths.max(initial=0) + 1, np.sort(strengths)[::-1])  # of 0, 1, ...
+    steps = np.geomspace(1, len(weakest_cut), 400, endpoint=False)
+    cuts = np.unique(steps.astype(int))[::-1] - 1
+    sequences = np.sum((text[:-1] != END) & (text[1:] == END))
+    return np.sum(text != END) / (sequences + cuts), weakest_cut[cuts]

@@ -1,0 +1,58 @@
+"""How new words are spelled: an n-gram model of a vocabulary, in which a word's end is a symbol.
+
+It interpolates, with absolute discounting. With c' for the context c without its first symbol,
+P(s | c) = (max(n(c s) - 1, 0) + m P(s | c')) / (n(c) + 1), where m is what makes the sum 1.
+Taking 1 off each count keeps a word from vouching for its own spelling.
+"""
+
+import numpy as np
+
+from hcm.chunking.compressive.segment_contexts import DEPTH, UNKNOWN, Contexts
+from hcm.core.alphabet import END
+
+ORDER = DEPTH - 1  # symbols that a prediction depends on
+
+
+class Spelling:
+    """`words` holds each word and then END. `weights` says how much each word counts."""
+
+    def __init__(self, atoms: int, words: np.ndarray, weights: np.ndarray) -> None:
+        text = np.append(np.int32(END), words)
+        self._uniform = 1 / (atoms + 1)
+        self._contexts = Contexts.of(text)
+        size = len(self._contexts)
+        self._at_start = self._contexts.at_start()
+
+        numbers = self._contexts.ending(text)
+        contexts, strings = numbers[:-1, :-1], numbers[1:, 1:]  # before and with each of `words`
+        ends, of_symbol = words == END, weights[np.cumsum(text[:-1] == END) - 1]
+
+        def count(found: np.ndarray, where: np.ndarray) -> np.ndarray:
+            counts = sum(np.bincount(row, of_symbol * where, size) for row in found)
+            return np.where(np.arange(size) == UNKNOWN, 0, counts)
+
+        context_of = np.zeros(size, dtype=np.int64)
+        context_of[strings] = contexts
+        totals = count(contexts, np.ones(len(words))) + 1
+        self._end = np.maximum(count(contexts, ends) - 1, 0) / totals
+        self._symbol = np.maximum(count(strings, ~ends) - 1, 0) / totals[context_of]
+        self._spare = 1 - self._end - np.bincount(context_of, self._symbol, size)
+
+    def log_probabilities(self, text: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of each symbol, and of a word's end before it and after the last.
+
+        Row j holds them for a word that has j symbols so far, and row `ORDER` for longer ones too.
+        """
+        numbers = self._contexts.ending(np.append(np.int32(END), text))
+        symbols, ends = np.empty((DEPTH, len(text))), np.empty((DEPTH, len(text) + 1))
+        symbol = end = self._uniform
+        for j in range(DEPTH):
+            spare = self._spare[numbers[j]]
+            symbols[j] = symbol = self._symbol[numbers[j + 1, 1:]] + spare[:-1] * symbol
+            ends[j] = end = self._end[numbers[j]] + spare * end
+        # In a word's first symbols, the context goes on to the word's start.
+        started = self._at_start[numbers[:DEPTH]]
+        spare = self._spare[started[:ORDER]]
+        symbols[:ORDER] = self._symbol[started[1:, 1:]] + spare[:, :-1] * symbols[:ORDER]
+        ends[:ORDER] = self._end[started[:ORDER]] + spare * ends[:ORDER]
+        return np.log(symbols), np.log(ends)

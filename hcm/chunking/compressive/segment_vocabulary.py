@@ -1,0 +1,142 @@
+"""A model of text as independent words, each either recalled or spelled anew.
+
+With n(w) uses of word w among N: P(w) = (max(n(w) - d, 0) + m Spelling(w)) / N, where m is all
+that the discount d took. So a rare long word can stay whole, where a lexicon of chunks must cut it.
+"""
+
+import math
+from collections import Counter
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from hcm.chunking.compressive.segment_spelling import ORDER, Spelling
+from hcm.chunking.lattice import Lattice
+from hcm.chunking.lexicon import Lexicon
+from hcm.chunking.matcher import Matcher
+from hcm.core.alphabet import END
+from hcm.core.index import ABSENT
+from hcm.core.jit import inline_kernel, kernel
+from hcm.core.storage import pack_array, unpack_array
+
+_DISCOUNT = 2
+_BLOCK, _MARGIN = 100_000, 1000  # a long text is read in blocks that overlap, to bound the memory
+
+
+class Vocabulary:
+    """`words` holds each word and then END, and `counts` how often each is used."""
+
+    def __init__(self, atoms: int, words: np.ndarray, counts: np.ndarray) -> None:
+        ends = np.flatnonzero(words == END)
+        if words.dtype != np.int32 or words.min() < END or words.max() >= atoms or words[-1] != END:
+            raise ValueError("a word holds a code outside the alphabet")
+        if counts.shape != ends.shape or counts.dtype.kind != "i" or counts.min() < 1:
+            raise ValueError("the words and their counts do not match")
+        self._words, self._counts = words, counts
+        # New words are like the rare ones, so a common word counts for less than one of those.
+        self._spelling = Spelling(atoms, words, 1 / np.sqrt(counts))
+
+        starts, common = np.append(0, ends[:-1] + 1), np.flatnonzero(counts > _DISCOUNT)
+        recalled = {tuple(words[starts[i] : ends[i]].tolist()): counts[i] for i in common}
+        lexicon = Lexicon(atoms, (word for word in recalled if len(word) != 1))
+        self._matcher = Matcher(lexicon)
+        shares = np.array([recalled.get(word, _DISCOUNT) for word in lexicon.strings]) - _DISCOUNT
+        shares = shares / counts.sum()
+        with np.errstate(divide="ignore"):
+            self._recall = np.log(np.append(shares, 1.0))  # the last is for END
+        self._novelty = float(np.log(np.minimum(counts, _DISCOUNT).sum() / counts.sum()))
+
+    @classmethod
+    def count(cls, atoms: int, text: np.ndarray, cuts: np.ndarray) -> "Vocabulary":
+        """The words of `text`, if `cuts` says whether one ends between each symbol and the next."""
+        ends = np.flatnonzero(cuts | (text[:-1] == END) | (text[1:] == END)) + 1
+        symbols, end = text.tobytes(), np.int32(END).tobytes()
+        spans = pairwise([0, *(ends * text.itemsize).tolist()])
+        counts = Counter(symbols[start:stop] for start, stop in spans)
+        del counts[end]
+        words = np.frombuffer(end.join(counts) + end, dtype=np.int32)
+        return cls(atoms, words, np.array(list(counts.values())))
+
+    def probabilities(self, text: np.ndarray, prior: np.ndarray) -> np.ndarray:
+        """That a word ends between each symbol and the next, summed over all ways to cut `text`.
+
+        A way weighs the product of its words' probabilities, and of exp(`prior`) at each cut.
+        """
+        chances = np.empty(len(prior))
+        for start in range(0, len(prior), _BLOCK):
+            first, last = max(start - _MARGIN, 0), start + _BLOCK + _MARGIN
+            block = self._sum_ways(text[first : last + 1], prior[first:last])
+            chances[start : start + _BLOCK] = block[start - first :][:_BLOCK]
+        return chances
+
+    def _sum_ways(self, text: np.ndarray, prior: np.ndarray) -> np.ndarray:
+        symbols, ends = self._spelling.log_probabilities(text)
+        symbols[0] += self._novelty
+        symbols[:, text == END] = -np.inf
+        lattice, bonus = Lattice.of(self._matcher, text), np.concatenate([[0.0], prior, [0.0]])
+        forward = _forward(lattice, self._recall, symbols, ends, bonus)
+        backward = _backward(lattice, self._recall, symbols, ends, bonus)
+        return np.exp((forward + backward - bonus - forward[-1])[1:-1]).clip(0, 1)
+
+    def state(self) -> dict[str, Any]:
+        return {"words": pack_array(self._words), "counts": pack_array(self._counts)}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any], atoms: int) -> "Vocabulary":
+        return cls(atoms, unpack_array(state["words"]), unpack_array(state["counts"]))
+
+
+@inline_kernel
+def _log_add(a: float, b: float) -> float:
+    """log(exp(a) + exp(b)), without the work where one of them is negligible."""
+    if not abs(a - b) < 25:  # or both are minus infinity
+        return max(a, b)
+    return max(a, b) + math.log(1 + math.exp(-abs(a - b)))
+
+
+@kernel
+def _forward(
+    lattice: Lattice, recall: np.ndarray, symbols: np.ndarray, ends: np.ndarray, bonus: np.ndarray
+) -> np.ndarray:
+    """The log weight of all ways up to a cut before each symbol, and after the last."""
+    cut = np.zeros(len(bonus))
+    spelling = np.full(ORDER + 1, -np.inf)  # of the ways with j symbols of a new word so far
+    for t in range(len(bonus) - 1):
+        spelling[0] = cut[t]
+        longer = spelling[ORDER] + symbols[ORDER, t]
+        for j in range(ORDER, 0, -1):
+            spelling[j] = spelling[j - 1] + symbols[j - 1, t]
+        spelling[ORDER] = _log_add(spelling[ORDER], longer)
+
+        total, word = -np.inf, lattice.longest[t]
+        for j in range(1, ORDER + 1):
+            total = _log_add(total, spelling[j] + ends[j, t + 1])
+        while word != ABSENT:
+            total = _log_add(total, cut[t + 1 - lattice.lengths[word]] + recall[word])
+            word = lattice.shorter[word]
+        cut[t + 1] = total + bonus[t + 1]
+    return cut
+
+
+@kernel
+def _backward(
+    lattice: Lattice, recall: np.ndarray, symbols: np.ndarray, ends: np.ndarray, bonus: np.ndarray
+) -> np.ndarray:
+    """The log weight of all ways from each such cut on."""
+    cut = np.full(len(bonus), -np.inf)
+    cut[-1] = 0.0
+    spelling = np.full(ORDER + 1, -np.inf)  # of the ways to go on from j symbols of a new word
+    for t in range(len(bonus) - 2, -1, -1):
+        word = lattice.longest[t]
+        while word != ABSENT:
+            start = t + 1 - lattice.lengths[word]
+            cut[start] = _log_add(cut[start], recall[word] + cut[t + 1])
+            word = lattice.shorter[word]
+        for j in range(1, ORDER + 1):
+            spelling[j] = _log_add(spelling[j], ends[j, t + 1] + cut[t + 1])
+
+        for j in range(ORDER + 1):
+            spelling[j] = symbols[j, t] + spelling[min(j + 1, ORDER)]
+        cut[t] = _log_add(cut[t], spelling[0]) + bonus[t]
+    return cut
