@@ -5,17 +5,13 @@ At each level, P(x) = (count − discount · seen + (strength + discount · Σ s
 count the different symbols that came before. `smoothing[level]` is (discount, strength).
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from baselines._ngram_counts import CONTINUED, COUNT, ROOT, SEEN, START, SUM, Counts
+from baselines._ngram_counts import CONTINUED, COUNT, SEEN, SUM
 from hcm.chunking.chain import NOISE
-from hcm.core.index import ABSENT, find
-from hcm.core.jit import inline_kernel, kernel
 
 DISCOUNT, STRENGTH = 0.75, 1.0  # where nothing is tuned, and the centre of the prior where it is
-_TINY = 1e-100  # added to the strength, so that a context without counts passes P' on
+TINY = 1e-100  # added to the strength, so that a context without counts passes P' on
 _PRIOR_SD = 3.0  # of logit(discount) and log(strength)
 
 
@@ -23,7 +19,7 @@ def _weights(
     own: np.ndarray, sums: np.ndarray, top: np.ndarray | bool, smoothing: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """P = mass + backoff · P'. Returns mass, backoff and their denominator."""
-    discount, strength = smoothing[..., 0], smoothing[..., 1] + _TINY
+    discount, strength = smoothing[..., 0], smoothing[..., 1] + TINY
     total = np.where(top, sums[..., COUNT], sums[..., CONTINUED]) + strength
     count = np.where(top, own[..., COUNT], own[..., CONTINUED])
     mass = np.maximum(count - discount * own[..., SEEN], 0) / total
@@ -79,84 +75,3 @@ def tune(
     bounds, options = [(-12, 12)] * (2 * order), {"maxiter": 40, "ftol": 1e-5}
     best = minimize(loss, np.zeros(2 * order), jac=True, bounds=bounds, options=options)
     return float(best.fun), smoothing_at(best.x)
-
-
-class Predictor(NamedTuple):
-    """The counts of one moment as probabilities. Node c's children are `child[row[c]:row[c+1]]`."""
-
-    edges: np.ndarray
-    mass: np.ndarray
-    backoff: np.ndarray
-    symbol: np.ndarray
-    row: np.ndarray
-    child: np.ndarray
-    order: int
-    size: int
-
-    @classmethod
-    def of(cls, counts: Counts, smoothing: np.ndarray, size: int) -> "Predictor":
-        (links, values), last = counts.now(), len(smoothing) - 1
-        parent, symbol, length = np.ascontiguousarray(links.T)
-        own, above = np.clip(length, 0, last), np.clip(length - 1, 0, last)
-        mass = _weights(values, values[parent, SUM:], above == last, smoothing[above])[0]
-        backoff = _weights(values, values[:, SUM:], own == last, smoothing[own])[1]
-        child = np.argsort(parent[START + 1 :], kind="stable") + START + 1
-        row = np.searchsorted(parent[child], np.arange(len(links) + 1))
-        return cls(counts.table.edges, mass, backoff, symbol, row, child, last + 1, size)
-
-
-@inline_kernel
-def _advance(model: Predictor, path: np.ndarray, depth: int, symbol: int) -> int:
-    """Move `path` on by one symbol. Returns how many of its contexts have occurred."""
-    known = depth + 1
-    for level in range(depth - 1, -1, -1):
-        path[level + 1] = find(model.edges, path[level], symbol)
-        if path[level + 1] == ABSENT:
-            known = level + 1
-    return min(known, model.order)
-
-
-@kernel
-def predict(model: Predictor, codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The probability of each code. If `rows` has rows, add the whole distributions to them."""
-    path, out = np.full(model.order + 1, START), np.empty(len(codes))
-    path[0], depth = ROOT, min(model.order, 2)
-    for t, code in enumerate(codes):
-        weight, total = 1 - NOISE, 0.0
-        for context in path[:depth][::-1]:
-            node = find(model.edges, context, code)
-            total += 0.0 if node == ABSENT else weight * model.mass[node]
-            if len(rows):
-                for node in model.child[model.row[context] : model.row[context + 1]]:
-                    rows[t, model.symbol[node]] += weight * model.mass[node]
-            weight *= model.backoff[context]
-        rest = (weight + NOISE) / model.size
-        for column in range(rows.shape[1]):
-            rows[t, column] += rest
-        out[t], depth = min(total + rest, 1.0), _advance(model, path, depth, code)
-    return out
-
-
-@kernel
-def draw(model: Predictor, cumulative: np.ndarray, uniform: np.ndarray) -> np.ndarray:
-    """A symbol for each uniform number. `cumulative[i]` is the mass of the first i in `child`."""
-    path, out = np.full(model.order + 1, START), np.empty(len(uniform), np.int32)
-    path[0], depth = ROOT, min(model.order, 2)
-    for t, left in enumerate(uniform):
-        level = depth - 1
-        while level >= 0 and left < model.backoff[path[level]]:
-            left /= model.backoff[path[level]]
-            level -= 1
-        if level < 0 or model.row[path[level]] == model.row[path[level] + 1]:
-            out[t] = min(int(left * model.size), model.size - 1)
-        else:
-            low, high = model.row[path[level]], model.row[path[level] + 1] - 1
-            target = cumulative[low] + left - model.backoff[path[level]]
-            while low < high:
-                middle = (low + high) // 2
-                low, high = (
-                    (middle + 1, high) if cumulative[middle + 1] <= target else (low, middle)
-                )
-            out[t] = model.symbol[model.child[low]]
-        depth = _advance(model, path, depth, out[t])
-    return out

@@ -2,6 +2,10 @@
 
 A node is an n-gram, and also the context of the n-grams below it. Level k predicts from k symbols.
 A sequence begins with the context END. A node's numbers decay when it is next touched.
+
+At high orders most n-grams occur once. If the whole text is known and nothing decays, they are left
+folded: the shortest of them points into the text, which spells out the longer ones. They become
+nodes, one at a time, only when their context comes again.
 """
 
 from typing import Any, NamedTuple
@@ -10,7 +14,7 @@ import numpy as np
 
 from hcm.core.alphabet import END
 from hcm.core.errors import InputError
-from hcm.core.index import find_or_put, new_index
+from hcm.core.index import find_or_put, grown, new_index
 from hcm.core.jit import inline_kernel, lean_kernel
 from hcm.core.storage import pack_array, unpack_array
 
@@ -21,7 +25,8 @@ PARENT, SYMBOL, LENGTH = range(3)  # the columns of `links`
 # CONTINUED sums SEEN over the n-grams that are one symbol longer on the left. Column SUM + i sums
 # column i over a node's children.
 COUNT, CONTINUED, SEEN, SUM, TIME = 0, 1, 2, 3, 6
-NODES, DEPTH, NOW = range(3)  # the entries of `tally`
+NODES, DEPTH, NOW, AT = range(4)  # the entries of `tally`; AT is the position in `text`
+_EXACT = 1 << 24  # float32 holds the whole numbers up to this
 
 
 class Table(NamedTuple):
@@ -32,21 +37,49 @@ class Table(NamedTuple):
     losses: np.ndarray  # how badly each order has predicted the stream
     tally: np.ndarray
     decay: float
+    text: np.ndarray  # empty unless n-grams are folded
+    rest: np.ndarray  # where in `text` a node's folded n-grams go on, or 0
 
 
 class Counts:
-    """Owns a `Table`, and enlarges it when it is full."""
+    """Owns a `Table`, and enlarges it when it is full.
 
-    def __init__(self, order: int, decay: float) -> None:
-        links = np.array([[END, END, 0], [ROOT, END, 1]], dtype=np.int32)
-        path = np.array([ROOT] + [START] * order)
-        tally = np.array([2, min(order, 2), 0])
+    If `text` is given, with END after each sequence, then `add` must get its pieces in order.
+    """
+
+    def __init__(self, order: int, decay: float, text: np.ndarray | None = None) -> None:
+        if text is None or decay < 1 or len(text) > _EXACT:
+            text = np.empty(0, dtype=np.int32)
         self.table = Table(
-            new_index(0), links, np.zeros((2, 7)), path, np.zeros(order), tally, decay
+            edges=new_index(0),
+            links=np.array([[END, END, 0], [ROOT, END, 1]], dtype=np.int32),
+            values=np.zeros((2, 7), dtype=np.float32 if len(text) else float),
+            path=np.array([ROOT] + [START] * order),
+            losses=np.zeros(order),
+            tally=np.array([2, min(order, 2), 0, 0]),
+            decay=decay,
+            text=text,
+            rest=np.zeros(2, dtype=np.int32),
         )
 
     def __len__(self) -> int:
         return int(self.table.tally[NODES])
+
+    def ngrams(self, order: int) -> int:
+        """How many different n-grams have at most `order` symbols, folded ones included."""
+        length, rest = self.table.links[START + 1 : len(self), LENGTH], self.table.rest[START + 1 :]
+        folded, ends = np.flatnonzero(rest), np.flatnonzero(self.table.text == END)
+        onward = ends[np.searchsorted(ends, rest[folded])] - rest[folded]
+        longer = np.clip(order - length[folded], 0, onward)
+        return int(np.count_nonzero(length <= order) + longer.sum())
+
+    def unfolded(self) -> "Counts":
+        """The same counts with a node for every n-gram, as a stream and a file need them."""
+        if not len(self.table.text):
+            return self
+        counts = Counts(len(self.table.losses), self.table.decay)
+        counts.add(self.table.text[: self.table.tally[AT]])
+        return counts
 
     def add(self, text: np.ndarray, before: np.ndarray | None = None) -> None:
         """Count `text`. `before[t, level]` gets the values that would have predicted `text[t]`."""
@@ -54,10 +87,14 @@ class Counts:
         done = 0
         while (done := done + _count(self.table, text[done:], before[done:])) < len(text):
             if len(self.table.links) == MAX_NODES:
-                raise InputError(
-                    f"the data hold more than {MAX_NODES:,} different n-grams: lower order"
-                )
+                raise _too_many()
             self._resize(min(max(2 * len(self.table.links), 1024), MAX_NODES))
+
+    def check_room(self) -> None:
+        """Refuse counts that could not be unfolded, and so neither saved nor continued."""
+        order = len(self.table.losses)
+        if START + 1 + self.ngrams(order) + 2 * order > MAX_NODES:
+            raise _too_many()
 
     def now(self) -> tuple[np.ndarray, np.ndarray]:
         """The links of the nodes in use, and their values as they have decayed by now."""
@@ -67,15 +104,14 @@ class Counts:
         return table.links[: len(self)], values
 
     def _resize(self, room: int) -> None:
-        links, values = np.zeros((room, 3), dtype=np.int32), np.zeros((room, 7))
-        links[: len(self)] = self.table.links[: len(self)]
-        values[: len(self)] = self.table.values[: len(self)]
-        self.table = self.table._replace(edges=new_index(room), links=links, values=values)
+        for name in ("links", "values", "rest"):  # one at a time, to hold few copies at once
+            self.table = self.table._replace(**{name: grown(getattr(self.table, name), room)})
+        self.table = self.table._replace(edges=new_index(room))
         _link(self.table)
 
     def state(self) -> dict[str, Any]:
-        table = self.table
-        columns = [*table.links[: len(self)].T, *table.values[: len(self)].T]
+        table = self.unfolded().table
+        columns = [*table.links[: table.tally[NODES]].T, *table.values[: table.tally[NODES]].T]
         return {
             "columns": [pack_array(_narrowed(column)) for column in columns],
             "path": table.path[: table.tally[DEPTH]],
@@ -101,11 +137,30 @@ class Counts:
             and np.array_equal(links[path, LENGTH], np.arange(len(path)))
         ):
             raise ValueError("the n-grams do not form a trie")
+        if not _add_up(links, values, decay, state["now"], np.array(state["losses"], dtype=float)):
+            raise ValueError("the counts of the n-grams are impossible")
         table.path[: len(path)], table.losses[:] = path, state["losses"]
-        table.tally[:] = len(links), len(path), state["now"]
+        table.tally[:] = len(links), len(path), state["now"], 0
         counts.table = table._replace(links=links, values=values)
         counts._resize(len(links))
         return counts
+
+
+def _too_many() -> InputError:
+    return InputError(f"the data hold more than {MAX_NODES:,} different n-grams: lower order")
+
+
+def _add_up(
+    links: np.ndarray, values: np.ndarray, decay: float, now: int, losses: np.ndarray
+) -> bool:
+    """Whether each context holds the sums over its children, so that probabilities sum to 1."""
+    if not (np.all(losses >= 0) and values[:, TIME].max() <= now):
+        return False
+    values = values * decay ** (now - values[:, TIME:])
+    parent, own = links[START + 1 :, PARENT], values[START + 1 :]
+    sums = [np.bincount(parent, own[:, column], len(links)) for column in range(SUM)]
+    enough = np.all(own[:, SEEN] <= own[:, :SEEN].min(axis=1, initial=np.inf) + 1e-6)
+    return bool(enough and np.allclose(np.transpose(sums), values[:, SUM:TIME], atol=1e-6))
 
 
 def _narrowed(column: np.ndarray) -> np.ndarray:
@@ -130,6 +185,33 @@ def _age(table: Table, node: int) -> None:
         table.values[node, TIME] = table.tally[NOW]
 
 
+@inline_kernel
+def _child(table: Table, context: int, symbol: int, rest: int) -> int:
+    """The node of this n-gram. If it is new, its folded n-grams go on at `rest`."""
+    node = find_or_put(table.edges, context, symbol, table.tally[NODES])
+    if node == table.tally[NODES]:
+        table.links[node, PARENT], table.links[node, SYMBOL] = context, symbol
+        table.links[node, LENGTH], table.rest[node] = table.links[context, LENGTH] + 1, rest
+        table.tally[NODES] += 1
+    return node
+
+
+@inline_kernel
+def _unfold(table: Table) -> None:
+    """Give each context of the path the child that followed it before. Drop those that are new."""
+    for level in range(table.tally[DEPTH]):
+        context = table.path[level]
+        rest = table.rest[context]
+        if rest and rest == table.tally[AT]:
+            table.tally[DEPTH] = level
+            return
+        table.rest[context] = 0
+        if rest and table.text[rest] != END:
+            node = _child(table, context, table.text[rest], rest + 1)
+            for column in range(SUM):
+                table.values[node, column] = table.values[context, SUM + column] = 1
+
+
 @lean_kernel
 def _count(table: Table, text: np.ndarray, before: np.ndarray) -> int:
     """Returns how much of `text` there was room for."""
@@ -137,17 +219,18 @@ def _count(table: Table, text: np.ndarray, before: np.ndarray) -> int:
     for t, symbol in enumerate(text):
         if symbol == END:
             path[1], tally[DEPTH] = START, min(order, 2)
+            tally[AT] += 1
             continue
-        if tally[NODES] + order > len(values):
+        if tally[NODES] + 2 * order > len(values):
             return t
+        if len(table.text):
+            _unfold(table)
+        tally[AT] += 1
+        rest = tally[AT] if len(table.text) else 0
         novelty = 1.0  # of the n-gram that is one symbol longer
         for level in range(tally[DEPTH] - 1, -1, -1):
             context = path[level]
-            node = path[level + 1] = find_or_put(table.edges, context, symbol, tally[NODES])
-            if node == tally[NODES]:
-                table.links[node, PARENT], table.links[node, SYMBOL] = context, symbol
-                table.links[node, LENGTH] = level + 1
-                tally[NODES] += 1
+            node = path[level + 1] = _child(table, context, symbol, rest)
             _age(table, context)
             _age(table, node)
             gains = (1.0, novelty, 1 - values[node, SEEN])

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from baselines import _kneser_ney as kneser_ney
-from baselines._ngram_counts import LENGTH, SEEN, START, SUM, TIME, Counts
+from baselines._ngram_counts import SEEN, START, SUM, TIME, Counts
+from baselines._ngram_predictor import Predictor, draw, predict
 from hcm.core.alphabet import END, Corpus
 from hcm.core.errors import check_float, check_int
 from hcm.core.locking import locked
@@ -62,17 +63,20 @@ class NGram(StreamingModel):
     def n_parameters(self) -> int:
         """The number of different n-grams that it predicts from."""
         order = self.chosen_order
-        return int(np.count_nonzero(self._counts.now()[0][START + 1 :, LENGTH] <= order))
+        return self._counts.ngrams(order)
 
-    def _start(self, smoothing: np.ndarray, *, racing: bool) -> None:
+    def _start(
+        self, smoothing: np.ndarray, *, racing: bool, text: np.ndarray | None = None
+    ) -> None:
         """`racing` says that the order is still open, and goes to the best on the stream."""
         self._smoothing, self._racing = smoothing, racing
-        self._counts = Counts(len(smoothing), self.decay)
-        self._frozen: kneser_ney.Predictor | None = None
+        self._counts = Counts(len(smoothing), self.decay, text)
+        self._frozen: Predictor | None = None
 
     def _fit(self, corpus: Corpus) -> None:
-        self._start(self._validate(corpus), racing=False)
+        self._start(self._validate(corpus), racing=False, text=corpus.text)
         self._counts.add(corpus.text[:-1])  # a stream goes on from the last sequence
+        self._counts.check_room()
 
     def _validate(self, corpus: Corpus) -> np.ndarray:
         """The smoothing of each level of the best order."""
@@ -82,9 +86,12 @@ class NGram(StreamingModel):
         head, tail = np.split(corpus.text, [np.flatnonzero(corpus.text != END)[-held]])
         least, best, misses = np.inf, np.empty(0), 0
         for orders in _ORDERS if self.order is None else [(self.order,)]:
-            counts, before = Counts(orders[-1], self.decay), np.zeros((len(tail), orders[-1], TIME))
+            counts = Counts(orders[-1], self.decay, corpus.text)
+            before = np.zeros((len(tail), orders[-1], TIME))
             counts.add(head)
             counts.add(tail, before)
+            nodes = START + 1 + counts.ngrams(orders[-1])
+            del counts  # tuning needs the memory
             before = before[tail != END]
             for order in orders:
                 loss, smoothing = kneser_ney.tune(
@@ -93,7 +100,7 @@ class NGram(StreamingModel):
                 misses += 1
                 if loss < least - _GAIN:
                     least, best, misses = loss, smoothing, 0
-            if misses >= _PATIENCE or len(counts) > _MOST_NODES:
+            if misses >= _PATIENCE or nodes > _MOST_NODES:
                 break
         return best
 
@@ -106,7 +113,8 @@ class NGram(StreamingModel):
         self._start(smoothing, racing=self.order is None)
 
     def _learn(self, codes: np.ndarray, size: int, surprisal: np.ndarray | None) -> None:
-        self._frozen, losses = None, self._counts.table.losses
+        self._frozen, self._counts = None, self._counts.unfolded()
+        losses = self._counts.table.losses
         if surprisal is None and not self._racing:
             self._counts.add(codes)
             return
@@ -124,29 +132,31 @@ class NGram(StreamingModel):
                 p = kneser_ney.by_order(before, self._smoothing, 1 / size)
                 surprisal[start : start + _BLOCK] = -np.log2(p[np.arange(len(block)), leader])
 
-    def _predictor(self) -> kneser_ney.Predictor:
+    def _predictor(self, *, children: bool) -> Predictor:
         size = len(self._fitted())
         if self._frozen is None:
-            smoothing = self._smoothing[: self.chosen_order]
-            self._frozen = kneser_ney.Predictor.of(self._counts, smoothing, size)
+            self._frozen = Predictor.of(self._counts, self._smoothing[: self.chosen_order], size)
+        if children:
+            self._frozen = self._frozen.with_children()
         return self._frozen._replace(size=size)
 
     def _predict_proba(self, codes: np.ndarray) -> np.ndarray:
         rows = np.zeros((len(codes), len(self._fitted())))
-        kneser_ney.predict(self._predictor(), codes, rows)
+        predict(self._predictor(children=True), codes, rows)
         return rows
 
     def _surprisal(self, codes: np.ndarray) -> np.ndarray:
-        return -np.log2(kneser_ney.predict(self._predictor(), codes, np.empty((0, 0))))
+        return -np.log2(predict(self._predictor(children=False), codes, np.empty((0, 0))))
 
     def _sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
-        model = self._predictor()
-        return kneser_ney.draw(model, np.append(0, model.mass[model.child].cumsum()), rng.random(n))
+        return draw(self._predictor(children=True), rng.random(n))
 
     def _state(self) -> dict[str, Any]:
         return {"smoothing": self._smoothing, "racing": self._racing, **self._counts.state()}
 
     def _restore(self, state: dict[str, Any]) -> None:
         smoothing = np.array(state["smoothing"], dtype=float).reshape(len(state["losses"]), 2)
+        if not np.all((smoothing >= 0) & (smoothing <= [1, np.finfo(float).max])):
+            raise ValueError("a discount or a strength is out of range")
         self._start(smoothing, racing=bool(state["racing"]))
         self._counts = Counts.restored(state, self.decay, len(self._fitted()))

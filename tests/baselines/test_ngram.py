@@ -75,6 +75,25 @@ def test_observe_scores_each_symbol_by_the_past(text, options):
     assert 2 ** -NGram(**options).observe(text, alphabet="abc") == pytest.approx(expected, abs=1e-9)
 
 
+@settings(max_examples=60, deadline=None)
+@given(st.lists(texts, min_size=1, max_size=3), st.integers(1, 12))
+def test_folded_ngrams_act_as_nodes_do(sequences, order):
+    model = NGram(order=order, discount=0.4, strength=0.5).fit([list(seq) for seq in sequences])
+    test = "".join(sequences)[1:] + sequences[0]
+
+    def behaviour():
+        return model.predict_proba(test).tolist(), model.sample(50, seed=0), model.n_parameters
+
+    folded = behaviour()
+    model._counts, model._frozen = model._counts.unfolded(), None
+    assert behaviour() == folded
+
+
+def test_ngrams_that_occur_once_take_few_nodes():
+    model = NGram(order=32).fit(np.random.default_rng(0).integers(4, size=2000))
+    assert model.n_parameters > 50_000 and len(model._counts) < 4000
+
+
 def test_samples_follow_the_predictions():
     model = NGram(order=3, discount=0.5, strength=3).fit("abcabbacabcc", alphabet="abcd")
     drawn = model.sample(40_000, seed=0)
