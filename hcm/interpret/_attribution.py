@@ -4,18 +4,28 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hcm.core.errors import InputError, import_extra
+from hcm.core.errors import InputError, check_int, import_extra
 from hcm.interpret._finding import Finding, generator
-from hcm.interpret._hooks import Subject, inspecting
-from hcm.interpret._labelled import Cases, Labelled, draw_cases, example
+from hcm.interpret._hooks import Model, Subject
+from hcm.interpret._labelled import Cases, Labelled, draw_cases
+from hcm.interpret._reading import states_of
+from hcm.interpret._task import (
+    Batch,
+    Task,
+    batches,
+    encoded,
+    examining,
+    log_probability,
+    need_contrast,
+)
 
 _REPLACEMENTS = 6  # of each occluded symbol
 _PATH_STEPS = 16  # of the integral
 
 
 def attribution(
-    module: nn.Module,
-    data: Labelled,
+    module: Model,
+    data: Labelled | Task,
     *,
     layer: str | None = None,
     count: int = 128,
@@ -28,56 +38,82 @@ def attribution(
     which integrates gradients from the mean output of `layer`: by default the first nn.Embedding.
     The current chunk is always the latest input, so beside as many `random positions` there is the
     harder control `recent positions`: the latest inputs, as many as another case's chunk has.
+
+    For a `Task`, it is the share of the credit for the metric that goes to the tokens which the
+    corruption replaces, in the first `count` prompts. The details hold each token's `credit`.
     """
     rng = generator(seed)
-    cases = draw_cases(data, count, context, rng)
-    with inspecting(module, example(data, context)) as subject:
+    if isinstance(data, Task):
+        task = data[: check_int("count", count, 1)]
+        pool = np.concatenate(encoded(module, data.clean))
+    else:
+        cases, pool = draw_cases(data, count, context, rng), data.symbols.ravel()
+        task = Task(cases.inputs, None, log_probability(cases.targets))
+    with examining(module, task, int(pool.max())) as subject:
         if layer is None:
-            found = (name for name, m in module.named_modules() if isinstance(m, nn.Embedding))
+            layers = subject.module.named_modules()
+            found = (name for name, each in layers if isinstance(each, nn.Embedding))
             if (layer := next(found, None)) is None:
                 raise InputError("the module has no nn.Embedding: name its first layer with layer=")
-        gradient = _integrated_gradients(subject, cases, layer)
-        stand_ins = rng.choice(data.symbols.ravel(), (_REPLACEMENTS, *cases.inputs.shape))
-        occlusion = _occlusion(subject, cases, stand_ins)
-    return {"occlusion": _share(occlusion, cases), "gradient": _share(gradient, cases)}
+        parts = batches(subject, task)
+        marks = need_contrast(parts) if isinstance(data, Task) else []
+        start = subject.tensor(np.concatenate(states_of(subject, task, [layer])[layer])).mean(0)
+        credit: dict[str, list[np.ndarray]] = {"occlusion": [], "gradient": []}
+        for batch in parts:
+            credit["gradient"].append(_integrated_gradients(subject, task, batch, layer, start))
+            stand_ins = rng.choice(pool, (_REPLACEMENTS, *batch.clean.shape))
+            credit["occlusion"].append(_occlusion(subject, task, batch, stand_ins))
+    if isinstance(data, Task):
+        return {name: _on_marked(each, marks, parts) for name, each in credit.items()}
+    return {name: _in_chunk(np.concatenate(each), cases) for name, each in credit.items()}
 
 
-def _occlusion(subject: Subject, cases: Cases, stand_ins: np.ndarray) -> np.ndarray:
+def _occlusion(subject: Subject, task: Task, batch: Batch, stand_ins: np.ndarray) -> np.ndarray:
     method = import_extra("captum.attr", "interpret").FeatureAblation(
-        lambda inputs: subject.log_probability(inputs.long(), cases.targets)
+        lambda inputs: task.score(subject.logits(inputs.long(), last=task.last or 1), batch.rows)
     )
-    inputs = subject.tensor(cases.inputs).float()
+    inputs = subject.tensor(batch.clean).float()
     drops = [method.attribute(inputs, subject.tensor(each).float()) for each in stand_ins]
     return torch.stack(drops).mean(0).cpu().numpy()
 
 
-def _integrated_gradients(subject: Subject, cases: Cases, layer: str) -> np.ndarray:
-    def forward(vectors: Tensor, inputs: Tensor, targets: Tensor) -> Tensor:
+def _integrated_gradients(
+    subject: Subject, task: Task, batch: Batch, layer: str, start: Tensor
+) -> np.ndarray:
+    def forward(vectors: Tensor) -> Tensor:
         hook = subject.output_hook(layer, lambda output: vectors.to(output).reshape(output.shape))
+        logits = subject.logits(batch.clean, {layer: hook}, last=task.last or 1)
         # The zero keeps the gradient defined for a layer that the logits do not depend on.
-        return subject.log_probability(inputs, targets, {layer: hook}) + 0 * vectors.sum()
+        return task.score(logits, batch.rows) + 0 * vectors.sum()
 
-    vectors = subject.tensor(subject.read(layer, cases.inputs))
-    credit = (
-        import_extra("captum.attr", "interpret")
-        .IntegratedGradients(forward)
-        .attribute(
-            vectors,
-            vectors.mean((0, 1)).expand_as(vectors),
-            additional_forward_args=(subject.tensor(cases.inputs), subject.tensor(cases.targets)),
-            n_steps=_PATH_STEPS,
-            internal_batch_size=len(vectors),
-        )
+    vectors = subject.tensor(subject.read(layer, batch.clean))
+    method = import_extra("captum.attr", "interpret").IntegratedGradients(forward)
+    credit = method.attribute(
+        vectors, start.expand_as(vectors), n_steps=_PATH_STEPS, internal_batch_size=len(vectors)
     )
     return credit.sum(-1).cpu().numpy()
 
 
-def _share(credit: np.ndarray, cases: Cases) -> Finding:
+def _shares(credit: np.ndarray) -> np.ndarray:
     size = np.abs(credit).astype(float) + 1e-12  # where nothing matters, all matter alike
-    latest = (size / size.sum(1, keepdims=True))[:, ::-1].cumsum(1)
+    return size / size.sum(1, keepdims=True)
+
+
+def _in_chunk(credit: np.ndarray, cases: Cases) -> Finding:
+    latest = _shares(credit)[:, ::-1].cumsum(1)
     controls = {
         "random positions": (cases.offsets + 1).mean() / credit.shape[1],
         "recent positions": latest.mean(0)[cases.offsets].mean(),
     }
     inside = latest[np.arange(len(latest)), cases.offsets]
     return Finding(inside.mean(), controls, {"credit": credit, **cases._asdict()})
+
+
+def _on_marked(credit: list[np.ndarray], marks: list[np.ndarray], parts: list[Batch]) -> Finding:
+    pairs = zip(credit, marks, strict=True)
+    inside = np.concatenate([(_shares(each) * marked).sum(1) for each, marked in pairs])
+    chance = np.concatenate([marked.mean(1) for marked in marks])
+    rows = [row for each in credit for row in each]
+    order = np.argsort(np.concatenate([batch.rows for batch in parts]))
+    details = {"credit": [rows[i] for i in order]}
+    return Finding(inside.mean(), {"random positions": chance.mean()}, details)

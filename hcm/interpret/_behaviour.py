@@ -1,22 +1,26 @@
-"""Does it behave as if it had chunks? Minimal pairs."""
+"""Does it do the task at all? Minimal pairs, of chunks or of any prompts."""
 
 from typing import Any
 
 import numpy as np
-from torch import nn
 
 from hcm.core.errors import InputError, check_flag, check_int
 from hcm.interpret._finding import FEWEST_CASES, Finding, generator, need_cases
-from hcm.interpret._hooks import inspecting
+from hcm.interpret._hooks import Model, Subject
 from hcm.interpret._labelled import Labelled, as_indices, draw_cases, halves, true_next
+from hcm.interpret._task import Task, batches, examining, in_order, log_probability
 
 _CONTRAST = 2  # by the truth, breaking the chunk makes the target this many times less likely
 _CANDIDATES = 8  # drawn for each pair that is wanted
 _TIE = 1e-5  # bits
 
 
-class Pairs:
-    """Contexts (pairs, time) after which `targets` completes a chunk, and the same ones broken."""
+class Pairs(Task):
+    """The task of continuing a chunk, whose metric is the log probability of `targets`.
+
+    `intact` holds contexts (pairs, time) after which the targets go on with a chunk, and `broken`
+    the same ones broken.
+    """
 
     def __init__(self, intact: Any, broken: Any, targets: Any) -> None:
         self.intact = as_indices("intact", intact, (2,))
@@ -27,22 +31,10 @@ class Pairs:
                 "intact and broken must have one shape, and a row per target, not "
                 f"{self.intact.shape} and {self.broken.shape} for {len(self.targets)} targets"
             )
-        if self.targets.min() < 0:
-            raise InputError("targets must not be negative")
-
-    def __len__(self) -> int:
-        return len(self.targets)
+        super().__init__(self.intact, self.broken, log_probability(self.targets))
 
     def __getitem__(self, rows: slice) -> "Pairs":
         return Pairs(self.intact[rows], self.broken[rows], self.targets[rows])
-
-
-def all_symbols(pairs: Pairs) -> np.ndarray:
-    """Rows as long as the contexts that hold every symbol of the pairs."""
-    if not isinstance(pairs, Pairs):
-        raise InputError(f"expected Pairs, as from minimal_pairs, not {type(pairs).__name__}")
-    targets = np.repeat(pairs.targets[:, None], pairs.intact.shape[1], axis=1)
-    return np.concatenate([pairs.intact, pairs.broken, targets])
 
 
 def minimal_pairs(
@@ -81,17 +73,31 @@ def minimal_pairs(
     return Pairs(*(np.concatenate([a[:each], b[:each]]) for a, b in zip(*drawn, strict=True)))
 
 
-def behaviour(module: nn.Module, pairs: Pairs) -> dict[str, Finding]:
-    """Is a chunk's next symbol likelier when the chunk is intact than when it is broken?
+def behaviour(module: Model, pairs: Task) -> dict[str, Finding]:
+    """Is the metric higher after a clean prompt than after its corrupted one?
 
-    Measures `preference`: the share of pairs where it is, a tie counting half. The details hold
-    each pair's gain in `bits`.
+    `pairs` is any `Task`. Measures `preference`: the share of pairs where it is, a tie counting
+    half. For `Pairs`, the details hold each pair's gain in `bits`. Any other task also measures the
+    mean `metric`, against that of the `corrupted` prompts; the details hold each prompt's value.
     """
-    with inspecting(module, all_symbols(pairs)) as subject:
-        intact, broken = (
-            subject.log_probability(inputs, pairs.targets).double().cpu().numpy()
-            for inputs in (pairs.intact, pairs.broken)
-        )
-    bits = (intact - broken) / np.log(2)
-    wins = np.where(np.abs(bits) < _TIE, 0.5, bits > 0)
-    return {"preference": Finding(wins.mean(), {"chance": 0.5}, {"bits": bits})}
+    with examining(module, pairs) as subject:
+        clean = metric_of(subject, pairs)
+        corrupted = clean if pairs.corrupted is pairs.clean else metric_of(subject, pairs, True)
+    bits = (clean - corrupted) / np.log(2)
+    wins = np.where(np.abs(bits) < _TIE, 0.5, bits > 0).mean()
+    if isinstance(pairs, Pairs):
+        return {"preference": Finding(wins, {"chance": 0.5}, {"bits": bits})}
+    details = {"clean": clean, "corrupted": corrupted}
+    return {
+        "metric": Finding(clean.mean(), {"corrupted": corrupted.mean()}, details),
+        "preference": Finding(wins, {"chance": 0.5}, details),
+    }
+
+
+def metric_of(subject: Subject, task: Task, corrupted: bool = False) -> np.ndarray:
+    """Each prompt's metric, with nothing changed in the model."""
+    parts, values = batches(subject, task), []
+    for batch in parts:
+        logits = subject.logits(batch.corrupted if corrupted else batch.clean, last=task.last or 1)
+        values.append(task.score(logits, batch.rows))
+    return in_order(parts, values)

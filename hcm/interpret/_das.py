@@ -1,5 +1,7 @@
-"""Is the current chunk a causal variable? Distributed alignment search."""
+"""Is the current chunk, or what a task varies, a causal variable? Distributed alignment search."""
 
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -7,13 +9,17 @@ import torch
 from torch import Tensor, nn
 
 from hcm.core.errors import check_int
+from hcm.interpret._circuit import chooser_and_scorer, recovered
 from hcm.interpret._finding import FEWEST_CASES, Finding, generator, need_cases
-from hcm.interpret._hooks import Hook, Subject, inspecting, layer_list
+from hcm.interpret._hooks import Hook, Model, Subject, inspecting, layer_list
 from hcm.interpret._labelled import Labelled, example, halves, true_next, windows
+from hcm.interpret._patcher import Patcher, Sides
+from hcm.interpret._task import Position, Task, examining, half_positions
 
 _MEASURES = ("next", "later")
 _CANDIDATES = 4  # drawn for each interchange that is wanted
 _BATCH, _LEARNING_RATE, _DRAWS = 32, 0.05, 5
+_STRIDE = 0.3  # the length of a step of a unit vector of the basis, whatever its width
 
 
 class _Interchanges(NamedTuple):
@@ -26,14 +32,15 @@ class _Interchanges(NamedTuple):
 
 
 def das(
-    module: nn.Module,
-    data: Labelled,
+    module: Model,
+    data: Labelled | Task,
     *,
     layers: str | list[str],
     rank: int = 4,
     steps: int = 100,
     count: int = 256,
     context: int = 12,
+    position: Position = -1,
     seed: int | None = 0,
 ) -> dict[str, Finding]:
     """Is there a subspace that, copied at one step, makes the module carry on another chunk?
@@ -44,21 +51,21 @@ def das(
     `later` for the one after it, which only a variable that is carried forward can decide. `later`
     is absent if the chunks are too short. The controls: a `random subspace`, and `no interchange`.
     The details hold each layer's `basis`; a unit of an LSTM has two rows, its output and its cell.
+
+    For a `Task`, the subspace is copied from the clean prompts to the corrupted ones at `position`,
+    and trained to give each the clean one's metric. Measures the share of the gain that is
+    `recovered`. The details also hold that share for the `whole` layers.
     """
     rng, names = generator(seed), layer_list(layers)
     rank, steps = check_int("rank", rank, 1), check_int("steps", steps, 1)
+    if isinstance(data, Task):
+        return _of_task(module, data, names, position, rank, steps, rng)
     fitting, scoring = (_draw(half, count, context, rng) for half in halves(data))
     with inspecting(module, example(data, context + 1)) as subject:
         trainer, scorer = _Swapper(subject, names, fitting), _Swapper(subject, names, scoring)
         learned = trainer.random_bases(rank, rng)
-        optimizer = torch.optim.Adam([basis.requires_grad_() for basis in learned], _LEARNING_RATE)
-        for _ in range(steps):
-            with torch.enable_grad():
-                loss = trainer.loss(learned, rng.integers(len(fitting.targets), size=_BATCH))
-                loss = loss + 0 * sum(basis.sum() for basis in learned)
-                for basis, slope in zip(learned, torch.autograd.grad(loss, learned), strict=True):
-                    basis.grad = slope
-            optimizer.step()
+        drawn = (rng.integers(len(fitting.targets), size=_BATCH) for _ in range(steps))
+        _train(learned, (partial(trainer.loss, learned, rows) for rows in drawn), _LEARNING_RATE)
         hits, untouched = scorer.hits(learned), scorer.hits(None)
         at_random = np.mean([scorer.hits(scorer.random_bases(rank, rng)) for _ in range(_DRAWS)], 0)
         bases = [torch.linalg.qr(basis).Q.cpu().numpy() for basis in learned]
@@ -69,6 +76,74 @@ def das(
             means = {name: values.mean() for name, values in controls.items()}
             findings[measure] = Finding(hits[rows].mean(), means, details)
     return findings
+
+
+def _of_task(
+    module: Model,
+    task: Task,
+    layers: list[str],
+    position: Position,
+    rank: int,
+    steps: int,
+    rng: np.random.Generator,
+) -> dict[str, Finding]:
+    with examining(module, task) as subject:
+        halved = chooser_and_scorer(subject, task, layers, restore=True, batch_size=_BATCH)
+        trainer, scorer = halved
+        places = dict(zip(halved, half_positions(position, task), strict=True))
+
+        def logits(patcher: Patcher, bases: list[Tensor], sides: Sides) -> Tensor:
+            copies, unchanged = patcher.patches(sides, patcher.mask(layers), places[patcher])
+
+            def swap(name: str, basis: Tensor, own: Tensor, at: slice) -> Tensor:
+                return _towards(own, copies[name](own, at), basis)
+
+            changes = {n: partial(swap, n, b) for n, b in zip(layers, bases, strict=True)}
+            return sides.base.run(changes, unchanged)
+
+        def loss(sides: Sides) -> Tensor:
+            metric = trainer.task.score(logits(trainer, learned, sides), sides.batch.rows)
+            return (metric - sides.donor_metric).square().mean()
+
+        def share(bases: list[Tensor]) -> float:
+            return scorer.share_of_gain(scorer.mean(partial(logits, scorer, bases)))
+
+        widths = [donor[0, 0].numel() for donor in trainer[0].donors.values()]
+        learned = _random_bases(subject, widths, rank, rng)
+        losses = (partial(loss, trainer[step % len(trainer)]) for step in range(steps))
+        _train(learned, losses, _STRIDE / max(widths) ** 0.5)
+        at_random = [share(_random_bases(subject, widths, rank, rng)) for _ in range(_DRAWS)]
+        bases = [torch.linalg.qr(basis).Q.cpu().numpy() for basis in learned]
+        details = {
+            "basis": dict(zip(layers, bases, strict=True)),
+            "whole": recovered(scorer, scorer.mask(layers), places[scorer]),
+        }
+        controls = {"random subspace": float(np.mean(at_random))}
+        return {"recovered": Finding(share(learned), controls, details)}
+
+
+def _random_bases(
+    subject: Subject, widths: list[int], rank: int, rng: np.random.Generator
+) -> list[Tensor]:
+    check_int("rank", rank, 1, min(widths))
+    drawn = (rng.normal(size=(width, rank)) / np.sqrt(width) for width in widths)
+    return [subject.tensor(basis.astype(np.float32)) for basis in drawn]
+
+
+def _train(bases: list[Tensor], losses: Iterable[Callable[[], Tensor]], rate: float) -> None:
+    optimizer = torch.optim.Adam([basis.requires_grad_() for basis in bases], rate)
+    for loss in losses:
+        with torch.enable_grad():
+            value = loss() + 0 * sum(basis.sum() for basis in bases)
+            for basis, slope in zip(bases, torch.autograd.grad(value, bases), strict=True):
+                basis.grad = slope
+        optimizer.step()
+
+
+def _towards(own: Tensor, donor: Tensor, basis: Tensor) -> Tensor:
+    """`own`, with the donor's coordinates in the subspace that `basis` spans."""
+    axes = torch.linalg.qr(basis).Q.to(own)
+    return own + ((donor - own).flatten(2) @ axes @ axes.T).reshape(own.shape)
 
 
 def _draw(data: Labelled, count: int, context: int, rng: np.random.Generator) -> _Interchanges:
@@ -110,9 +185,7 @@ class _Swapper:
 
     def random_bases(self, rank: int, rng: np.random.Generator) -> list[Tensor]:
         widths = [donor[0].numel() for donor in self._donors.values()]
-        check_int("rank", rank, 1, min(widths))
-        drawn = (rng.normal(size=(width, rank)) / np.sqrt(width) for width in widths)
-        return [self._subject.tensor(basis.astype(np.float32)) for basis in drawn]
+        return _random_bases(self._subject, widths, rank, rng)
 
     def loss(self, bases: list[Tensor], rows: np.ndarray) -> Tensor:
         targets = self._subject.tensor(self._cases.targets[rows])
@@ -125,9 +198,7 @@ class _Swapper:
     def _logits(self, bases: list[Tensor] | None, rows: np.ndarray) -> Tensor:
         def hook(name: str, basis: Tensor) -> Hook:
             def swap(own: Tensor, _: slice) -> Tensor:
-                axes = torch.linalg.qr(basis).Q.to(own)
-                difference = (self._donors[name][rows] - own).flatten(2)
-                return own + (difference @ axes @ axes.T).reshape(own.shape)
+                return _towards(own, self._donors[name][rows], basis)
 
             return self._subject.state_hook(name, swap, self._step)
 

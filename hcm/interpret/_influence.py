@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,18 +11,28 @@ from torch import nn
 
 from hcm.core.errors import InputError, check_int
 from hcm.interpret._finding import Finding, generator, need_cases
-from hcm.interpret._hooks import Subject, inspecting
+from hcm.interpret._hooks import Model, Subject, layer_list
 from hcm.interpret._labelled import Labelled, check_labelled, draw_cases, windows
+from hcm.interpret._task import (
+    Task,
+    as_prompts,
+    batches,
+    encoded,
+    examining,
+    log_probability,
+    need_contrast,
+)
 
 MAX_GRADIENTS = 500_000_000  # numbers held at once: 2 GB
 _DAMPING = 0.1  # in units of the Fisher matrix's mean diagonal
 
 
 def influence(
-    module: nn.Module,
-    data: Labelled,
+    module: Model,
+    data: Labelled | Task,
     *,
-    training: Labelled,
+    training: Any,
+    layers: str | list[str] | None = None,
     window: int = 8,
     top: int = 5,
     count: int = 64,
@@ -37,8 +48,15 @@ def influence(
 
     Measures `top windows`: the share of the `top` that hold the chunk. The controls are `random
     windows`, and `pair counts`: those where the case's last input most often precedes its target.
+
+    Only the weights of `layers` count, if they are named. For a `Task`, the cases are its first
+    `count` prompts with their metric, and `training` is a list of prompts, each a window. A window
+    counts if it holds all the tokens that the case's corruption replaces.
     """
     rng = generator(seed)
+    if isinstance(data, Task):
+        task = data[: check_int("count", count, 1)]
+        return _of_task(module, task, training, layers, top, rng)
     cases = draw_cases(data, count, context, rng)
     check_labelled(training)
     window = check_int("window", window, 2, training.symbols.shape[1] - 1)
@@ -49,43 +67,77 @@ def influence(
     need_cases(len(symbols), "training windows")
     top = check_int("top", top, 1, len(symbols))
     highest = max(data.symbols.max(), training.symbols.max())
-    with inspecting(module, np.full((1, max(window, context)), highest)) as subject:
-        effect = _influences(subject, symbols, cases.inputs, cases.targets)
+    task = Task(cases.inputs, None, log_probability(cases.targets))
+    with examining(module, task, highest, window) as subject:
+        effect = _influences(subject, list(symbols), task, layers)
 
     holds = ((chunks[:, 1:] == cases.chunks[:, None, None]) & (offsets[:, 1:] > 0)).any(-1)
     pairs = (
         (symbols[:, :-1] == cases.inputs[:, -1, None, None])
         & (symbols[:, 1:] == cases.targets[:, None, None])
     ).sum(-1)
-
-    def share_of_top(merit: np.ndarray) -> float:
-        order = np.lexsort((rng.random(merit.shape), -merit))  # ties fall at random
-        return np.take_along_axis(holds, order[:, :top], axis=1).mean()
-
-    score = share_of_top(effect)
-    controls = {"random windows": holds.mean(), "pair counts": share_of_top(pairs)}
+    score = _share_of_top(effect, holds, top, rng)
+    controls = {
+        "random windows": holds.mean(),
+        "pair counts": _share_of_top(pairs, holds, top, rng),
+    }
     details = {"influence": effect, "windows": symbols, **cases._asdict()}
     return {"top windows": Finding(score, controls, details)}
 
 
+def _of_task(
+    module: Model,
+    task: Task,
+    training: Any,
+    layers: str | list[str] | None,
+    top: int,
+    rng: np.random.Generator,
+) -> dict[str, Finding]:
+    rows = encoded(module, as_prompts("training", training))
+    if min(map(len, rows)) < 2:
+        raise InputError("each training prompt needs two or more tokens")
+    top, holds = check_int("top", top, 1, len(rows)), np.zeros((len(task), len(rows)), dtype=bool)
+    with examining(module, task, max(map(max, rows)), max(map(len, rows)) - 1) as subject:
+        parts = batches(subject, task)
+        for batch, marks in zip(parts, need_contrast(parts), strict=True):
+            for case, tokens, marked in zip(batch.rows, batch.clean, marks, strict=True):
+                holds[case] = [np.isin(tokens[marked], row).all() for row in rows]
+        effect = _influences(subject, rows, task, layers)
+    score, controls = _share_of_top(effect, holds, top, rng), {"random windows": holds.mean()}
+    return {"top windows": Finding(score, controls, {"influence": effect})}
+
+
+def _share_of_top(
+    merit: np.ndarray, holds: np.ndarray, top: int, rng: np.random.Generator
+) -> float:
+    order = np.lexsort((rng.random(merit.shape), -merit))  # ties fall at random
+    return np.take_along_axis(holds, order[:, :top], axis=1).mean()
+
+
 def _influences(
-    subject: Subject, training: np.ndarray, inputs: np.ndarray, targets: np.ndarray
+    subject: Subject, training: list[np.ndarray], task: Task, layers: str | list[str] | None
 ) -> np.ndarray:
     """An entry for each case and training window."""
-    weights = [weight for weight in subject.module.parameters() if weight.is_floating_point()]
+    owners = [subject.module] if layers is None else map(subject.layer, layer_list(layers))
+    weights = [w for w in nn.ModuleList(owners).parameters() if w.is_floating_point()]
+    inputs = encoded(subject.model, task.clean)
     size = sum(weight.numel() for weight in weights)
     if not size or (len(training) + len(inputs)) * size > MAX_GRADIENTS:
         raise InputError(
             f"influence needs from 1 to {MAX_GRADIENTS:,} numbers, but there are {size:,} weights "
-            f"for each of {len(training):,} windows and {len(inputs):,} cases: pass fewer"
+            f"for each of {len(training):,} windows and {len(inputs):,} cases: pass fewer, "
+            "or name some layers="
         )
 
     losses = chain(
         (
             nn.functional.cross_entropy(subject.logits(row[None, :-1])[0], row[1:])
-            for row in subject.tensor(training)
+            for row in map(subject.tensor, training)
         ),
-        (-subject.log_probability(inputs[[i]], targets[[i]])[0] for i in range(len(inputs))),
+        (
+            -task.score(subject.logits(row[None], last=task.last or 1), np.array([i]))[0]
+            for i, row in enumerate(inputs)
+        ),
     )
     gradients = torch.empty(len(training) + len(inputs), size, device=subject.device)
     with _differentiable(weights):

@@ -1,56 +1,21 @@
-"""Do sparse features match chunks? A top-k sparse autoencoder."""
+"""Do the features of a sparse autoencoder match chunks?"""
 
 from collections.abc import Callable
 from statistics import fmean
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from hcm.core.errors import check_int
+from hcm.interpret._autoencoder import Autoencoder
 from hcm.interpret._finding import FEWEST_CASES, Finding, TooFewCases, correlations, generator
-from hcm.interpret._hooks import Subject, inspecting
+from hcm.interpret._hooks import Model, Subject, inspecting
 from hcm.interpret._labelled import Labelled, halves
 
 Removal = Callable[[Tensor], Tensor]
 
-_BATCH, _LEARNING_RATE = 256, 0.01
-
-
-class _Autoencoder:
-    """Untrained, its features are random directions under the same sparsity."""
-
-    def __init__(self, states: Tensor, size: int, active: int, rng: np.random.Generator) -> None:
-        self._mean, self._scale = states.mean(0), states.var(0).sum().sqrt().clamp(min=1e-12)
-        drawn = torch.from_numpy(rng.normal(size=(size, states.shape[1]))).to(states)
-        self._decoder = nn.functional.normalize(drawn)
-        self._encoder, self._bias = self._decoder.clone(), torch.zeros(size).to(states)
-        self._active = active
-
-    def encode(self, states: Tensor) -> Tensor:
-        drive = ((states - self._mean) / self._scale) @ self._encoder.T + self._bias
-        top = drive.topk(self._active, sorted=False)
-        return torch.zeros_like(drive).scatter(-1, top.indices, top.values.relu())
-
-    def directions(self) -> Tensor:
-        return nn.functional.normalize(self._decoder) * self._scale
-
-    def unexplained(self, states: Tensor) -> Tensor:
-        """The share of the variance that the reconstruction misses."""
-        error = self.encode(states) @ self.directions() + self._mean - states
-        return (error / self._scale).square().sum(-1).mean()
-
-    def fit(self, states: Tensor, steps: int, rng: np.random.Generator) -> None:
-        weights = [w.requires_grad_() for w in (self._encoder, self._bias, self._decoder)]
-        optimizer = torch.optim.Adam(weights, _LEARNING_RATE)
-        for _ in range(steps):
-            optimizer.zero_grad()
-            with torch.enable_grad():
-                self.unexplained(states[rng.integers(len(states), size=_BATCH)]).backward()
-            optimizer.step()
-
-    def without(self, features: np.ndarray) -> Removal:
-        return lambda s: s - self.encode(s)[..., features] @ self.directions()[features]
+_LEARNING_RATE = 0.01
 
 
 class _RawUnits:
@@ -69,7 +34,7 @@ class _RawUnits:
 
 
 def sae(
-    module: nn.Module,
+    module: Model,
     data: Labelled,
     *,
     layer: str,
@@ -87,8 +52,8 @@ def sae(
     taken out of what the layer passes on. Both are means over chunks.
 
     The controls pick in the same way among `raw units` and `random features`. `ablation` is also
-    set against its cost at the `other steps`. The details hold the `features` of each chunk, and
-    the share of the held-out variance that is `explained`.
+    set against its cost at the `other steps`. The details hold the `features` of each chunk, the
+    share of the held-out variance that is `explained`, and the `autoencoder`.
     """
     rng, features = generator(seed), check_int("features", features, 1, 100_000)
     active, steps = check_int("active", active, 1, features), check_int("steps", steps, 1)
@@ -96,9 +61,11 @@ def sae(
     chunks = _frequent_chunks(*parts)
     with inspecting(module, data.symbols) as subject:
         states = [subject.tensor(subject.read(layer, p.symbols)).flatten(0, 1) for p in parts]
-        trained, random = (_Autoencoder(states[0], features, active, rng) for _ in range(2))
-        trained.fit(states[0], steps, rng)
-        kinds: dict[str, _Autoencoder | _RawUnits] = {
+        trained, random = (
+            Autoencoder.untrained(layer, states[0], features, active, rng) for _ in range(2)
+        )
+        trained.descend(states[0], steps, _LEARNING_RATE, rng)
+        kinds: dict[str, Autoencoder | _RawUnits] = {
             "trained": trained,
             "raw units": _RawUnits(states[0]),
             "random features": random,
@@ -108,16 +75,22 @@ def sae(
             values = [dictionary.encode(each).cpu().numpy() for each in states]
             picks[kind] = {chunk: _pick(values[0], parts[0], chunk) for chunk in chunks}
             match[kind] = fmean(_match(values, parts, *pick) for pick in picks[kind].items())
-            removals = {chunk: dictionary.without(found) for chunk, found in picks[kind].items()}
+            removals = {chunk: _without(dictionary, found) for chunk, found in picks[kind].items()}
             cost[kind] = _ablation_cost(subject, layer, parts[1], removals)
         explained = 1 - float(trained.unexplained(states[1]))
-    details = {"features": picks["trained"], "explained": explained}
+    details = {"features": picks["trained"], "explained": explained, "autoencoder": trained}
     within, elsewhere = cost.pop("trained")
     controls = {kind: bits[0] for kind, bits in cost.items()} | {"other steps": elsewhere}
     return {
         "match": Finding(match.pop("trained"), match, details),
         "ablation": Finding(within, controls, details),
     }
+
+
+def _without(dictionary: Autoencoder | _RawUnits, features: np.ndarray) -> Removal:
+    if isinstance(dictionary, _RawUnits):
+        return dictionary.without(features)
+    return lambda s: s - dictionary.encode(s)[..., features] @ dictionary.directions()[features]
 
 
 def _frequent_chunks(*parts: Labelled) -> list[int]:

@@ -1,0 +1,6 @@
+# @package _global_
+# How does GPT-2 know that a war ends after it starts? Every method of hcm.interpret.
+defaults:
+  - override /study: greater_than
+  - override /data: none
+  - override /model: gpt2

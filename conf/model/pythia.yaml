@@ -1,0 +1,4 @@
+# For greater_than, garden_path, facts and lm_chunks. Needs the extra `lm`.
+_target_: hcm.interpret.LanguageModel
+name: EleutherAI/pythia-70m  # on the Hugging Face hub, or a folder
+memory: 2.0  # gigabytes for batches and cached activations

@@ -1,0 +1,41 @@
+"""The states that a model has on prompts."""
+
+from typing import Any
+
+import numpy as np
+
+from hcm.interpret._hooks import Model, Subject, inspecting
+from hcm.interpret._labelled import as_indices
+from hcm.interpret._task import Position, Task, batches, examining, steps_at, unscored
+
+
+def activations(module: Model, inputs: Any, *, layer: str) -> Any:
+    """The output of `layer` for (batch, time) `inputs`, as (batch, time, units).
+
+    A list of texts gives a list with an array (time, units) for each.
+    """
+    if isinstance(inputs, list | tuple) and inputs and isinstance(inputs[0], str):
+        with examining(module, task := unscored(inputs)) as subject:
+            return states_of(subject, task, [layer])[layer]
+    inputs = as_indices("inputs", inputs, (2,))
+    with inspecting(module, inputs) as subject:
+        return subject.read(layer, inputs)
+
+
+def states_of(
+    subject: Subject, task: Task, layers: list[str], position: Position | None = None
+) -> dict[str, list[np.ndarray]]:
+    """Each layer's output on each clean prompt: (time, units), or (units,) at a position."""
+    found: dict[str, dict[int, np.ndarray]] = {name: {} for name in layers}
+    for batch in batches(subject, task):
+        for name, states in subject.read_several(layers, batch.clean).items():
+            if position is not None:
+                steps = steps_at(position, task, batch, states.shape[1])
+                states = states[np.arange(len(steps)), steps]
+            found[name].update(zip(batch.rows.tolist(), states, strict=True))
+    return {name: [by_row[row] for row in range(len(task))] for name, by_row in found.items()}
+
+
+def layers_of_kind(subject: Subject, kind: str) -> list[str]:
+    """`resid 0`, `resid 1` and so on: what a method looks at unless a layer is named."""
+    return [f"{kind} {i}" for i in range(len(subject.adapted("a call without layer=").blocks))]

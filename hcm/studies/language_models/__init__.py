@@ -1,0 +1,1 @@
+"""What the studies of pretrained language models share."""

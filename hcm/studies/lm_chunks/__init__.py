@@ -1,0 +1,1 @@
+"""Reading a language model with HCM: chunks of its clustered states."""
