@@ -85,10 +85,9 @@ def trace(
 
     Measures, for `resid`, `mlp` and `heads`, the share of the answer's log probability that returns
     in the best layer. That is at the subject's last token for the first two, and at the prompt's
-    last for `heads`. The controls are that layer at each of the other tokens that are traced, and the
-    `other layers`. The details hold the best `layer`,
-    all shares as `map` by token and layer, and the
-    mean log probability when `clean` and when `corrupted`.
+    last for `heads`. The controls are that layer at the other tokens that are traced, and the
+    `other layers`. The details hold the best `layer`, all shares as `map` by token and layer, and
+    the mean log probability when `clean` and when `corrupted`.
     """
     rng, noise = generator(seed), check_float("noise", noise, 0, ends="()")
     cases = check_facts(model, facts) * check_int("samples", samples, 1)

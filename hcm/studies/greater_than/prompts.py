@@ -1,4 +1,4 @@
-"""Prompts such as "The war lasted from the year 1732 to the year 17". The nouns are model-written."""
+"""Prompts like "The war lasted from the year 1732 to the year 17", with model-written nouns."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -28,7 +28,7 @@ def prose(path: str | None) -> str:
 
 
 def windows(model: LanguageModel, path: str | None, tokens: int, *, spread: bool) -> np.ndarray:
-    """About so many tokens as (windows, WIDTH), in the text's order: from its start, or `spread`."""
+    """About so many tokens as (windows, WIDTH), in order: the text's first, or `spread` over it."""
     every, count = np.array(model.encode(prose(path))), -(-tokens // WIDTH)
     if len(every) < count * WIDTH:
         raise InputError(
