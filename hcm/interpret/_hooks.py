@@ -126,7 +126,7 @@ class Subject:
                     stack.enter_context(layer.register_forward_hook(hook, with_kwargs=True))
             if self.adapter and last and not self._reads_out(self.adapter, hooks):
                 # Over a large vocabulary, the logits cost half as much as all the blocks.
-                cut = self.adapter.readout[0].register_forward_pre_hook
+                cut = self.adapter.readout[-1].register_forward_pre_hook
                 stack.enter_context(cut(lambda _, given: (given[0][:, steps],)))
             if self.adapter and blocks:
                 stack.enter_context(self.adapter.only(blocks))

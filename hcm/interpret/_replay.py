@@ -78,7 +78,7 @@ class Replay:
         hooks["embed"] = lambda *_: stream.clone()
 
         def skip(_: nn.Module, given: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-            return (given[0][:, unchanged:],)
+            return (given[0][:, unchanged:].contiguous(),)
 
         def fill(layer: nn.Module, _: Any, output: Tensor) -> Tensor:
             return torch.cat([self._outputs[layer][:, :unchanged], output], dim=1)
