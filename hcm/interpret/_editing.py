@@ -20,7 +20,7 @@ from hcm.interpret._task import batches, examining, in_order, unscored
 from hcm.interpret._tracing import Fact, check_facts, subject_tokens
 
 # The fact is also stated after these, so that the edit does not hang on the subject's position.
-_OPENINGS = ("", "That is so. ", "He said: yes. ")
+_OPENINGS = ("", "That is so. ", "He said yes. ")
 _DAMPING = 0.01  # added to the keys' second moment, in units of its mean diagonal
 _LEARNING_RATE = 0.05  # of the value, in units of its limit per coordinate
 _LIMIT = 2.0  # of the value's norm, in units of the residual stream's

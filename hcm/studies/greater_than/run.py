@@ -47,7 +47,7 @@ class GreaterThan:
     def tasks(self, job: Job) -> Iterator[Task]:
         return tasks_of(job, {name: partial(self._run, job, name) for name in self.stages})
 
-    def _run(self, job: Job, stage: str, model: LanguageModel, _key: str) -> Result:
+    def _run(self, job: Job, stage: str, model: LanguageModel) -> Result:
         return getattr(_Stages(self, model, job.stream("greater_than")), stage)()
 
 

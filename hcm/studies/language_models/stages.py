@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from hcm.bench.job import Job, Task
-from hcm.core.errors import InputError, check_choice
+from hcm.core.errors import InputError, check_choice, import_extra
 from hcm.data.files.text import fingerprints
 from hcm.interpret import Finding, LanguageModel
 from hcm.studies.language_models.result import Row
 
-# Takes the model, and the key of the cell.
-Stage = Callable[[LanguageModel, str], Mapping[str, Any]]
+Stage = Callable[[LanguageModel], Mapping[str, Any]]
 
 _MODEL_FILES = (".json", ".safetensors", ".bin", ".txt", ".model")
 
@@ -24,24 +23,30 @@ def tasks_of(job: Job, stages: Mapping[str, Stage], text: Path | None = None) ->
             f"this study needs a language model, which {job.model_name} is not: "
             "use model=gpt2 or model=pythia, with model.name=DIR for one of your own"
         )
-    folder = Path(str(job.model_factory.keywords.get("name"))).expanduser()
-    files = sorted(path for path in folder.glob("*") if path.suffix in _MODEL_FILES)
-    inputs = fingerprints([*files, text] if text else files)
+    inputs = inputs_of(job, text)
 
     @cache
     def loaded() -> LanguageModel | InputError:
         try:
+            import_extra("transformers", "lm").logging.disable_progress_bar()  # we show our own
             return job.new_model()
         except InputError as error:  # without a network, each new try would wait for it again
             return error
 
-    def run(stage: Stage, key: str) -> Mapping[str, Any]:
+    def run(stage: Stage, _key: str) -> Mapping[str, Any]:
         if isinstance(model := loaded(), InputError):
             raise model
-        return stage(model, key)
+        return stage(model)
 
     for name, stage in stages.items():
         yield Task({"stage": name}, partial(run, stage), inputs)
+
+
+def inputs_of(job: Job, text: Path | None) -> dict[str, str]:
+    """The fingerprints of the text, and of the model's files if it is in a folder."""
+    folder = Path(str(job.model_factory.keywords.get("name"))).expanduser()
+    files = sorted(path for path in folder.glob("*") if path.suffix in _MODEL_FILES)
+    return fingerprints([*files, text] if text else files)
 
 
 def chosen(given: str | list[str], known: tuple[str, ...]) -> list[str]:
