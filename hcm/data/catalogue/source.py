@@ -9,13 +9,11 @@ from hcm.data.catalogue.public import fetch
 from hcm.data.files.sequences import Reading
 from hcm.data.source import Sequences, Source, Split
 
-_TRAIN_PER_TEST = 4
-
 
 class PublicData(Source):
     """The last fifth of the recordings is the test, or the last fifth of the only one."""
 
-    holdout = 1 / (_TRAIN_PER_TEST + 1)
+    holdout = 0.2
 
     def __init__(self, *, name: str) -> None:
         self.name = check_choice("the data set", name, ENTRIES)
@@ -60,13 +58,13 @@ def last_symbols(sequences: Sequences, count: int) -> Sequences:
 
 
 def capped(split: Split, symbols: int | None) -> Split:
-    """The last `symbols` of training, and the first quarter as many of the test."""
+    """The last `symbols` of training, and the first half as many of the test."""
     if symbols is None:
         return split
-    symbols = check_int("symbols", symbols, _TRAIN_PER_TEST)
+    symbols = check_int("symbols", symbols, 2)
     return Split(
         train=last_symbols(split.train, symbols),
-        test=first_symbols(split.test, symbols // _TRAIN_PER_TEST),
+        test=first_symbols(split.test, symbols // 2),
         alphabet=() if split.truth is None else split.alphabet,
         truth=split.truth,
     )

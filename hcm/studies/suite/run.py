@@ -44,9 +44,9 @@ class Suite:
         self,
         *,
         datasets: Sequence[str] | None = None,
-        symbols: int | None = 40_000,
+        symbols: int | None = 20_000,
         curves: Sequence[str] | None = CURVES,
-        lengths: Sequence[int] | None = (300, 1000, 3000, 10_000),
+        lengths: Sequence[int] | None = (300, 1000, 5000),
         skip_missing: bool = False,
     ) -> None:
         self.datasets = _names("study.datasets", datasets)

@@ -85,9 +85,9 @@ def test_formats(read, text, expected, tmp_path):
 
 
 def test_a_cap_keeps_the_end_of_training_and_the_start_of_the_test():
-    split = Split(train=[list("zz"), list("abcdef"), list("ghijk")], test=[["x"], list("yw")])
+    split = Split(train=[list("zz"), list("abcdef"), list("ghijk")], test=[["x"], list("yyyw")])
     small = capped(split, 8)
-    assert (small.train, small.test) == ([list("def"), list("ghijk")], [["x"], ["y"]])
+    assert (small.train, small.test) == ([list("def"), list("ghijk")], [["x"], list("yyy")])
     assert list(small.alphabet) == list("defghijkxy")
     assert capped(split, 1000) == split
 

@@ -82,8 +82,8 @@ def test_the_experiment_scores_ranks_and_draws(two, run_experiment):
     assert ranking.loc["hcm", "bits ÷ ngram's"].startswith(f"{ratio:.3f} (")
     curves = pd.read_csv(report / "suite_curves.csv").query("model == 'ngram'")
     assert curves[["dataset", "train_symbols", "test_symbols"]].to_numpy().tolist() == [
-        ["jigs", 300, 200],
-        ["jigs", 800, 200],
+        ["jigs", 300, 400],
+        ["jigs", 800, 400],
     ]
     for name in ("heat_map", "cost", "bits", "curves"):
         assert (report / f"suite_{name}.png").exists()
