@@ -7,4 +7,4 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      model: hcm_compressive,hcm
+      model: hcm_compressive,hcm,sentencepiece,morfessor

@@ -1,3 +1,4 @@
 _target_: hcm.studies.words.run.Words
-corpora: [brent, moby_dick]  # unless data=file names a text
-utterances: null             # use only the first so many
+# Unless data=file names a text.
+corpora: [brent, moby_dick, sesotho, sesotho_morphemes, turkish, chinese, mboshi, finnish, humpback]
+utterances: null  # use only the first so many

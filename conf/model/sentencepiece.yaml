@@ -1,0 +1,3 @@
+# Only for experiment=words. It needs the extra `words`.
+_target_: hcm.studies.words.peers.SentencePiece
+vocabulary: 8000  # the most pieces, besides the single symbols

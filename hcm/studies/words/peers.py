@@ -1,0 +1,136 @@
+"""Segmenters from other projects, as models for study=words. They need the extra `words`."""
+
+import io
+import math
+import random
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, chain, pairwise
+from types import ModuleType
+from typing import Any, ClassVar, Self
+
+from hcm.core.alphabet import Symbol
+from hcm.core.errors import check_int, import_extra
+
+_FIRST_CHARACTER = 0x20000  # from here on, none is a space or means anything to either library
+
+Words = list[tuple[Symbol, ...]]
+
+
+class Peer:
+    """Both libraries read text, so each symbol becomes one character. They cut known symbols."""
+
+    package: ClassVar[str]
+
+    def library(self) -> ModuleType:
+        return import_extra(self.package, "words")
+
+    def fit(self, data: Sequence[Sequence[Symbol]], *, alphabet: Any = None) -> Self:
+        symbols = dict.fromkeys(chain.from_iterable(data))
+        self._characters = {symbol: chr(_FIRST_CHARACTER + i) for i, symbol in enumerate(symbols)}
+        self._learn(list(map(self._text, data)))
+        return self
+
+    def _learn(self, texts: list[str]) -> None:
+        raise NotImplementedError
+
+    def _text(self, seq: Sequence[Symbol]) -> str:
+        return "".join(self._characters[symbol] for symbol in seq)
+
+
+class Morfessor(Peer):
+    """Morfessor Baseline (Creutz and Lagus 2002; Virpioja et al. 2013), by its recursive search.
+
+    That search is made for single words. On a long utterance it is slow and finds almost no cut,
+    so it learns from pieces of utterances, and then cuts the whole ones by Viterbi's algorithm.
+
+    Args:
+        piece: The most symbols in a piece.
+        symbols: It learns from distinct pieces that hold up to so many symbols. None is all.
+    """
+
+    package = "morfessor"
+
+    def __init__(self, *, piece: int = 16, symbols: int | None = 150_000, seed: int = 0) -> None:
+        self.piece = check_int("model.piece", piece, 2, 500)
+        self.symbols = None if symbols is None else check_int("model.symbols", symbols, self.piece)
+        self.seed = seed
+
+    def segment(self, seq: Sequence[Symbol]) -> Words:
+        return _cut_like(seq, self._model.viterbi_segment(self._text(seq), addcount=0)[0])
+
+    def _learn(self, texts: list[str]) -> None:
+        pieces = list(dict.fromkeys(chain.from_iterable(map(self._pieces, texts))))
+        totals = zip(pieces, accumulate(map(len, pieces)), strict=True)
+        kept = [piece for piece, total in totals if total <= (self.symbols or math.inf)]
+        morfessor: Any = self.library()
+        morfessor.utils.show_progress_bar = False
+        self._model = morfessor.BaselineModel(use_skips=True)
+        callers_state = random.getstate()  # it draws from Python's global generator
+        random.seed(self.seed)
+        try:
+            self._model.load_data((1, piece) for piece in kept)
+            self._model.train_batch()
+        finally:
+            random.setstate(callers_state)
+
+    def _pieces(self, text: str) -> list[str]:
+        count = math.ceil(len(text) / self.piece)
+        return [text[i * len(text) // count : (i + 1) * len(text) // count] for i in range(count)]
+
+
+class SentencePiece(Peer):
+    """SentencePiece's unigram model (Kudo 2018).
+
+    Args:
+        vocabulary: The most pieces, besides the single symbols.
+    """
+
+    package = "sentencepiece"
+
+    def __init__(self, *, vocabulary: int = 8000) -> None:
+        self.vocabulary = check_int("model.vocabulary", vocabulary, 1)
+
+    def segment(self, seq: Sequence[Symbol], *, length: float | None = None) -> Words:
+        """With `length`, by the size of vocabulary that comes nearest to that mean length."""
+        if length not in self._models:
+            self._models[length] = self._nearest(length)
+        return _cut_like(seq, self._models[length].encode(self._text(seq), out_type=str))
+
+    def _learn(self, texts: list[str]) -> None:
+        self._texts = texts
+        self._models: dict[Any, Any] = {None: self._train(self.vocabulary)}
+
+    def _nearest(self, length: Any) -> Any:
+        """Bisects the size on a log scale. A larger vocabulary has longer pieces."""
+        low, high, symbols = 30, 30_000, sum(map(len, self._texts))
+        tried = []
+        for _ in range(4):
+            size = math.isqrt(low * high)
+            model = self._train(size)
+            found = symbols / sum(map(len, model.encode(self._texts, num_threads=1)))
+            tried.append((abs(found - length), model))
+            low, high = (size, high) if found < length else (low, size)
+        return min(tried, key=lambda each: each[0])[1]
+
+    def _train(self, size: int) -> Any:
+        sentencepiece, written = self.library(), io.BytesIO()
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(self._texts),
+            model_writer=written,
+            model_type="unigram",
+            vocab_size=size + len(self._characters) + 3,  # it has three control pieces
+            hard_vocab_limit=False,
+            character_coverage=1.0,
+            normalization_rule_name="identity",
+            add_dummy_prefix=False,
+            split_by_unicode_script=False,
+            max_sentence_length=2**30,
+            num_threads=1,
+            minloglevel=2,
+        )
+        return sentencepiece.SentencePieceProcessor(model_proto=written.getvalue())
+
+
+def _cut_like(seq: Sequence[Symbol], pieces: Iterable[str]) -> Words:
+    ends = accumulate(map(len, pieces))
+    return [tuple(seq[start:stop]) for start, stop in pairwise([0, *ends])]
