@@ -18,6 +18,7 @@ from hcm.core.locking import locked
 from hcm.core.streaming import StreamingModel
 
 _FIRST_WEIGHT = 1.0
+_MOST_USES = 2**62
 _ROUNDING = 1e-9  # sums of 0.05 miss 0 and the threshold by a hair
 
 
@@ -177,16 +178,19 @@ class PARSER(StreamingModel, ChunkModel):
     def _restore(self, state: dict[str, Any]) -> None:
         self._begin()
         for atom, uses in enumerate(state["atom_uses"]):
-            self._uses[chr(atom)] = int(uses)
-        self._atom_uses = self._uses.total()
+            self._uses[chr(atom)] = check_int("a count", uses, 0, _MOST_USES)
         for codes, weight, uses in state["units"]:
-            self._weights[_string(codes)], self._uses[_string(codes)] = float(weight), int(uses)
+            self._weights[_string(codes)] = check_float("a weight", weight, 0)
+            self._uses[_string(codes)] = check_int("a count", uses, 0, _MOST_USES)
+        self._atom_uses = sum(uses for unit, uses in self._uses.items() if len(unit) == 1)
         self._next_percept()
         self._percept, self._wanted = [*map(_string, state["percept"])], int(state["wanted"])
         self._unread, self._rng.bit_generator.state = _string(state["unread"]), state["random"]
-        heard = _codes("".join([*self._weights, *self._percept, self._unread]))
+        heard = _codes("".join([*self._uses, *self._percept, self._unread]))
         if max(heard, default=0) >= len(self._fitted()) or len(self._percept) >= self._wanted:
             raise ValueError("the units are not made of the alphabet, or the percept is too long")
+        if self._wanted > self.span or "" in [*self._weights, *self._percept]:
+            raise ValueError("a unit is empty, or the percept is wider than the span")
 
 
 def _string(codes: list[int]) -> str:

@@ -5,3 +5,4 @@ graphs: 5           # hierarchies per depth
 atoms: 5
 test_length: 10000  # held-out symbols
 empty: 0            # the symbol that the paper's learners are told never to join
+joins: chunks       # or atoms: only flat pairs, drawn independently, as behind the paper's Figure 2

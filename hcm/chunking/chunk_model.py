@@ -11,6 +11,7 @@ from hcm.chunking.lexicon import Lexicon
 from hcm.core.alphabet import END, Alphabet, Symbol, as_symbol, spell
 from hcm.core.locking import locked
 from hcm.core.model import SequenceModel
+from hcm.core.persistence import check_counts
 from hcm.core.sequences import Symbols
 
 if TYPE_CHECKING:
@@ -163,7 +164,7 @@ class ChunkModel(SequenceModel):
                 [tuple(alphabet.codes[symbol] for symbol in chunk["symbols"]) for chunk in longer],
                 [chunk["parts"] for chunk in longer],
             ),
-            np.array([chunk["count"] for chunk in chunks]),
+            check_counts(np.array([chunk["count"] for chunk in chunks])),
             np.array([chunk["probability"] for chunk in chunks]),
             state["context"] and Context(**state["context"]),
         )

@@ -156,6 +156,8 @@ class SequenceModel(Persistent):
 
     def _take_content(self, body: dict[str, Any]) -> None:
         self._alphabet = Alphabet(map(as_symbol, body["alphabet"]))
+        if not 0 < len(self._alphabet) == len(body["alphabet"]):
+            raise ValueError("the alphabet is empty, or lists a symbol twice")
         super()._take_content(body)
 
 

@@ -6,6 +6,8 @@ import sys
 from abc import ABC, abstractmethod
 from typing import Any, Self, TypeVar
 
+import numpy as np
+
 from hcm.core.errors import InputError
 from hcm.core.estimator import Estimator
 from hcm.core.locking import locked
@@ -13,6 +15,7 @@ from hcm.core.storage import StrPath, read_json, seal, unseal, write_json
 from hcm.core.version import __version__
 
 FORMAT, VERSION = "hcm-bench model", 1
+_MOST_COUNTED = 2.0**62
 _OWN_PACKAGES = ("hcm", "baselines")
 
 
@@ -84,6 +87,13 @@ def to_body(model: Persistent) -> dict[str, Any]:
 def from_body(model_class: type[Model], body: dict[str, Any]) -> Model:
     """The inverse of `to_body`."""
     return model_class._from_body(body)
+
+
+def check_counts(counts: np.ndarray) -> np.ndarray:
+    """Return counts that were read from a file, if they are possible."""
+    if not ((counts >= 0) & (counts < _MOST_COUNTED)).all():
+        raise ValueError("a count is negative, too large or not a number")
+    return counts
 
 
 def _model_class(name: str, source: object) -> type[Persistent]:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from hcm.core.alphabet import END, Alphabet, in_order
-from hcm.core.errors import InputError
+from hcm.core.errors import InputError, check_int
 from hcm.core.locking import locked
 from hcm.core.model import SequenceModel
 from hcm.core.sequences import read_sequences, warn_of_lines
@@ -126,4 +126,5 @@ class StreamingModel(SequenceModel):
 
     def _take_content(self, body: dict[str, Any]) -> None:
         super()._take_content(body)
-        self._seen_while_open = body["seen_while_open"]
+        seen = body["seen_while_open"]
+        self._seen_while_open = None if seen is None else check_int("the symbols seen", seen, 0)

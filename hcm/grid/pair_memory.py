@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from hcm.core.persistence import check_counts
 from hcm.core.storage import pack_array
-from hcm.grid.stored import check_counts, read_array
+from hcm.grid.stored import read_array
 
 MAX_PAIRS = 1_000_000  # beyond this, the rarest are forgotten
 _BOTH, _FIRST, _SECOND, _FRAMES, _SIGHTINGS = range(5)

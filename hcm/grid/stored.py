@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from hcm.core.errors import check_float, check_int
+from hcm.core.persistence import check_counts
 from hcm.core.storage import unpack_array
 from hcm.grid.codebook import Codebook
 from hcm.grid.lexicon import GridLexicon, Parts, pack, unite, unpack
@@ -60,12 +61,6 @@ def _whole(bodies: list[bytes], parts: Parts, max_duration: int) -> bytes:
     if len(np.unique(64 * site + dt)) < len(dt):
         raise ValueError("the parts of a chunk overlap")
     return body
-
-
-def check_counts(counts: np.ndarray) -> np.ndarray:
-    if not ((counts >= 0) & (counts < 2.0**62)).all():
-        raise ValueError("a count is negative or not a number")
-    return counts
 
 
 def read_array(packed: dict[str, Any], dtype: type, shape: tuple[int, ...]) -> np.ndarray:

@@ -15,7 +15,7 @@ from hcm.core.index import ABSENT, find, find_or_put
 from hcm.core.jit import inline_kernel, lean_kernel, record
 
 ROOT = 0
-_LARGEST_SCALE = 1e30
+LARGEST_SCALE = 1e30
 ESCAPE = 0.1  # the count of "the prefix ends here", beyond what was seen
 BACKOFF = 2.0  # the count that a previous chunk leaves to the chunks' overall frequencies
 
@@ -257,7 +257,7 @@ def _parse_pending(s: State, rules: Rules, final: bool) -> None:
         _take(s, rules, chunk)
         # A sweep reads every record, so it waits for at least as many chunks: flat cost per chunk.
         due = tally.since_sweep * (1 - rules.decay) >= 1 and tally.since_sweep * 4 >= tally.nodes
-        if due or tally.scale > _LARGEST_SCALE:
+        if due or tally.scale > LARGEST_SCALE:
             _sweep(s, rules)
     tally.pending -= start
     for i in range(tally.pending):

@@ -30,8 +30,30 @@ def _within(values: Any, low: Any, high: Any) -> bool:
     return bool(np.all((low <= values) & (values < high)))
 
 
+def _add_up(nodes: np.ndarray, pairs: np.ndarray, tally: np.void, context: bool) -> bool:
+    """Whether counts are possible, and each sum that the kernel keeps is that of its terms."""
+    scale, size = tally["scale"], len(nodes)
+    if not (
+        1 <= scale <= kernels.LARGEST_SCALE
+        and _within(np.append(nodes["count"], pairs["count"]) / scale, 0, 2.0**62)
+        and _within(pairs["sightings"], 0, np.inf)
+    ):
+        return False
+    below = np.bincount(nodes["parent"][1:], nodes["mass"][1:], size)
+    alike = pairs["left"].astype(np.int64) << 32 | nodes["first"][pairs["right"]]
+    _, leaders, group = np.unique(alike, return_index=True, return_inverse=True)
+    sums = [
+        (nodes["mass"], nodes["count"] + below),
+        (nodes["row"], np.bincount(pairs["left"], pairs["count"], size)),
+        (nodes["column"], np.bincount(pairs["right"], pairs["count"], size)),
+        (pairs["lead"][leaders], np.bincount(group, pairs["count"]) if context else 0),
+        (tally["total"], pairs["count"].sum()),
+    ]
+    return all(np.allclose(kept, true, atol=1e-4 * scale) for kept, true in sums)
+
+
 class Memory:
-    """Owns the arrays of `_online_kernels`, and enlarges them when the kernel runs out of room."""
+    """Owns the arrays of `_kernels`, and enlarges them when the kernel runs out of room."""
 
     def __init__(self, max_length: int, context: bool) -> None:
         self._max_length, self._context = max_length, context
@@ -121,4 +143,6 @@ class Memory:
             and nodes["length"][tally["cursor"][0]] == len(pending) < self._max_length
         ):
             raise ValueError("the online learner's memory is inconsistent")
+        if not _add_up(nodes, pairs, tally[0], self._context):
+            raise ValueError("the online learner's counts or their scale are impossible")
         self._allocate(nodes, pairs, pending, tally)

@@ -17,13 +17,19 @@ from hcm.core.alphabet import (
     in_order,
     sort_key,
 )
-from hcm.core.errors import InputError, check_float, check_int, check_seed
+from hcm.core.errors import InputError, check_choice, check_float, check_int, check_seed
 from hcm.core.sequences import as_sequence
 
 EMPTY = 0
 MARGIN = 0.003  # by which P(ab) exceeds P(a)·P(b)
 MAX_CHUNKS = 250  # beyond about 330, the margins alone would add up to more than 1
+JOINS = ("chunks", "atoms")  # what may be joined
 _SWEEPS = 200
+
+
+def most_joins(atoms: int, joins: str) -> int:
+    """The greatest depth. Atoms other than the empty one make only so many different pairs."""
+    return min((atoms - 1) ** 2, MAX_CHUNKS - atoms) if joins == "atoms" else MAX_CHUNKS - atoms
 
 
 class Hierarchy(ChunkModel):
@@ -37,21 +43,28 @@ class Hierarchy(ChunkModel):
         self._inventory = Inventory(Lexicon(5), np.zeros(5, dtype=int))
 
     @classmethod
-    def random(cls, depth: int = 5, *, atoms: int = 5, seed: int | None = None) -> Self:
-        """Join two chunks drawn at random, `depth` times. Atom 0 is empty, and never joined."""
+    def random(
+        cls, depth: int = 5, *, atoms: int = 5, joins: str = "chunks", seed: int | None = None
+    ) -> Self:
+        """Join two chunks drawn at random, `depth` times. Atom 0 is empty, and never joined.
+
+        With `joins="atoms"` every chunk is a pair of atoms, and any chunk may follow any other.
+        """
         atoms = check_int("atoms", atoms, 2, MAX_CHUNKS)
-        depth = check_int("depth", depth, 0, MAX_CHUNKS - atoms)
+        is_flat = check_choice("joins", joins, JOINS) == "atoms"
+        depth = check_int("depth", depth, 0, most_joins(atoms, joins))
         rng = np.random.default_rng(check_seed(seed))
         strings: list[tuple[int, ...]] = [(atom,) for atom in range(atoms)]
-        joins: list[tuple[int, int]] = []
-        while len(joins) < depth:
-            left, right = rng.integers(EMPTY + 1, len(strings), size=2).tolist()
+        pairs: list[tuple[int, int]] = []
+        while len(pairs) < depth:
+            among = atoms if is_flat else len(strings)
+            left, right = rng.integers(EMPTY + 1, among, size=2).tolist()
             if strings[left] + strings[right] not in strings:
                 strings.append(strings[left] + strings[right])
-                joins.append((left, right))
-        lexicon = Lexicon(atoms, strings[atoms:], joins)
-        probabilities = _constrained_dirichlet(atoms, joins, rng)
-        return cls._of(Alphabet(range(atoms)), lexicon, probabilities, joins)
+                pairs.append((left, right))
+        lexicon = Lexicon(atoms, strings[atoms:], pairs)
+        probabilities = _constrained_dirichlet(atoms, pairs, rng)
+        return cls._of(Alphabet(range(atoms)), lexicon, probabilities, [] if is_flat else pairs)
 
     @classmethod
     def from_chunks(cls, weights: Mapping[Any, float], *, alphabet: Any = None) -> Self:

@@ -32,6 +32,24 @@ def test_probabilities_are_distributed_as_by_rejection():
     assert ks_2samp(rejected, walked).pvalue.min() > 0.005
 
 
+def test_joining_atoms_gives_flat_pairs_that_are_drawn_independently():
+    truth = hcm.Hierarchy.random(8, joins="atoms", seed=0)
+    assert [len(chunk) for chunk in set(truth.chunks) if 0 not in chunk.symbols].count(2) == 8
+    _, index, offset = truth.sample_labelled(100_000, seed=0)
+    p, drawn = np.array([chunk.probability for chunk in truth.chunks]), index[offset == 0]
+    pairs = np.bincount(drawn[:-1] * len(p) + drawn[1:], minlength=len(p) ** 2) / len(drawn)
+    assert pairs == pytest.approx(np.outer(p, p).ravel(), abs=0.003)
+    with pytest.raises(hcm.InputError, match="from 0 to 16, not 17"):
+        hcm.Hierarchy.random(17, joins="atoms")
+
+
+def test_the_default_draws_what_it_always_has():
+    assert (
+        "".join(map(str, hcm.Hierarchy.random(8, seed=1).sample(30, seed=2)))
+        == "224231111011434231100234231111"
+    )
+
+
 def test_labels_describe_the_sample():
     truth = hcm.Hierarchy.random(5, seed=0)
     symbols, index, offset = truth.sample_labelled(501, seed=3)
