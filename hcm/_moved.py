@@ -37,7 +37,7 @@ MOVED = {
     "hcm.studies.additive_bigram": "hcm.studies.human.additive_bigram",
     "hcm.studies.benchmark": "hcm.studies.benchmark.run",
     "hcm.studies.chunk_growth": "hcm.studies.chunk_growth.run",
-    "hcm.studies.chunk_rule": "hcm.bench.chunk_rule",
+    "hcm.studies.chunk_rule": "hcm.stats.mixture hcm.studies.chunk_growth.run",
     "hcm.studies.fmri": "hcm.studies.fmri.run",
     "hcm.studies.human": "hcm.studies.human.run",
     "hcm.studies.interpret": "hcm.studies.interpret.run",

@@ -33,13 +33,6 @@ class Scores(TypedDict):
     oracle_kl: NotRequired[float]
 
 
-class ChunkRecord(TypedDict):
-    symbols: list[Any]
-    count: float
-    probability: float
-    parts: list[int]  # places in the same list of records
-
-
 def surprisals(model: Any, sequences: Sequence[Any]) -> list[np.ndarray]:
     """Of each sequence. Our models take them all at once, and a user's may take only one."""
     if sequences and getattr(type(model), "surprisal", None) is SequenceModel.surprisal:
@@ -122,17 +115,3 @@ def score(model: Any, split: Split, seed: int, *, kl_sample: int = KL_SAMPLE) ->
     if chunks is not None and can(truth, HasChunks):
         scores |= recovery(chunks, truth.chunks)
     return scores
-
-
-def chunk_records(chunks: Sequence[Chunk]) -> list[ChunkRecord]:
-    """Chunks as cells store them, and as `hcm.report.hierarchy` shows them."""
-    index = {chunk.symbols: i for i, chunk in enumerate(chunks)}
-    return [
-        ChunkRecord(
-            symbols=list(chunk.symbols),
-            count=chunk.count,
-            probability=chunk.probability,
-            parts=[index[part.symbols] for part in chunk.parts],
-        )
-        for chunk in chunks
-    ]

@@ -149,7 +149,7 @@ def missing(results: Path, stored: set[str]) -> list[dict[str, str]]:
     runs = _runs(results)
     for run in runs:
         jobs = run.jobs()
-        partly_ran = run is runs[-1] and any(status.cells for _, status in jobs)
+        partly_ran = run is runs[-1] and any(s.cells and not s.refused for _, s in jobs)
         for overrides, status in jobs:
             job = " ".join(
                 sorted(o for o in overrides if not o.lstrip("+").startswith(_NOT_THE_WORK))

@@ -3,12 +3,13 @@ import pandas as pd
 import pytest
 
 import hcm
-from hcm.bench.chunk_rule import inside_chunk, mean_size
 from hcm.bench.metrics import divergence, kl_scores, recovery, score
 from hcm.data.generators.source import GeneratorData
 from hcm.stats.intervals import interval
+from hcm.stats.mixture import inside_chunk
 from hcm.studies.benchmark.convergence import paired_differences
 from hcm.studies.benchmark.leaderboard import symbols_needed
+from hcm.studies.chunk_growth.run import mean_size
 
 
 def split(length=1000, graph=0, seed=0):

@@ -46,6 +46,8 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     frame = rows(cells)
     conditions = [name for name in cells[0].axes if name not in _REPLICATES]
     has_lengths = "length" in cells[0].axes
+    if has_lengths:  # as asked for: the number of symbols may differ a little between replicates
+        frame["length"] = [cell.axes["length"] for cell in cells]
     yield Text("Fewer held-out bits mean better prediction. ± is a 95% interval over replicates.")
     board = _board(frame, [*conditions, "length"] if has_lengths else conditions)
     yield Table("leaderboard", board, csv="leaderboard.csv")

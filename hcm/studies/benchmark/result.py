@@ -3,7 +3,8 @@
 from typing import NotRequired, TypedDict
 
 from hcm.bench.fitting import Fitted
-from hcm.bench.metrics import ChunkRecord, Scores
+from hcm.bench.metrics import Scores
+from hcm.report.hierarchy import ChunkRecord
 
 
 class Row(Scores, Fitted):

@@ -6,10 +6,11 @@ from typing import Any
 
 from hcm.bench.fitting import is_intact
 from hcm.bench.job import Job, Task
-from hcm.bench.metrics import KL_SAMPLE, chunk_records, mean_bits, score
+from hcm.bench.metrics import KL_SAMPLE, mean_bits, score
 from hcm.core.capabilities import HasChunks, Predicts, can
 from hcm.core.errors import InputError, check_int
 from hcm.data.source import SequenceSource, Split, hold_out, split_of
+from hcm.report.hierarchy import chunk_records
 from hcm.studies.benchmark.result import Result, Row
 from hcm.studies.benchmark.user_file_run import describe
 

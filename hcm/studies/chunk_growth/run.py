@@ -5,12 +5,17 @@ from functools import partial
 
 import numpy as np
 
-from hcm.bench.chunk_rule import inside_chunk, mean_size
 from hcm.bench.job import Job, Task
 from hcm.core.capabilities import Parses, can
 from hcm.core.errors import InputError, check_int
 from hcm.data.generators.hierarchy import Hierarchy
+from hcm.stats.mixture import inside_chunk
 from hcm.studies.chunk_growth.result import Result, Row
+
+
+def mean_size(inside: np.ndarray) -> float:
+    """Symbols per chunk. The first symbol begins one, whatever its surprisal."""
+    return len(inside) / (1 + np.count_nonzero(~inside[1:]))
 
 
 class ChunkGrowth:

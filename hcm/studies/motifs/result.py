@@ -2,7 +2,7 @@
 
 from typing import NotRequired, TypedDict
 
-from hcm.bench.metrics import ChunkRecord
+from hcm.report.hierarchy import ChunkRecord
 
 
 class Row(TypedDict):

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from hcm.bench.job import Job, Task
-from hcm.bench.metrics import chunk_records
 from hcm.chunking.motifs import LETTERS, letters_for, project, projected_surprisal
 from hcm.core.capabilities import HasChunks, Parses, Predicts, can
 from hcm.core.errors import InputError, check_int
 from hcm.data.source import HasReading
+from hcm.report.hierarchy import chunk_records
 from hcm.studies.motifs.result import Result, Row
 
 Sequences = list[list[Any]]

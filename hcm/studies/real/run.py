@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from hcm.bench.job import Job, Task
-from hcm.bench.metrics import chunk_records, score
+from hcm.bench.metrics import score
 from hcm.core.capabilities import HasChunks, Predicts, can
 from hcm.core.errors import InputError, check_choice, check_float, check_int
 from hcm.data.catalogue import corpora
 from hcm.data.catalogue.public import fetch
 from hcm.data.files.text import read_text
 from hcm.data.source import HasReading, Split
+from hcm.report.hierarchy import chunk_records
 from hcm.studies.real.result import Result
 from hcm.studies.suite.scoring import block_bits
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NotRequired, TypedDict
 
-from hcm.bench.metrics import ChunkRecord
+from hcm.report.hierarchy import ChunkRecord
 
 
 class Row(TypedDict):

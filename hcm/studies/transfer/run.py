@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from hcm.bench.job import Job, Task
-from hcm.bench.metrics import ChunkRecord, chunk_records, mean_bits, paper_kl
+from hcm.bench.metrics import mean_bits, paper_kl
 from hcm.core.alphabet import Symbol
 from hcm.core.capabilities import HasChunks, Predicts, can
 from hcm.core.errors import InputError, check_flag, check_int
 from hcm.data.generators.hierarchy import Hierarchy
+from hcm.report.hierarchy import ChunkRecord, chunk_records
 from hcm.results.parts import options_of
 from hcm.studies.transfer.environments import environment, overlap, related_pair
 from hcm.studies.transfer.result import AuthorsRow, Drawing, Pair, Result, Row

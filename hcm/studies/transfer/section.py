@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hcm.bench.metrics import ChunkRecord
 from hcm.report.blocks import Block, Figure, Heading, Table, Text
 from hcm.report.curves import draw_curves, plus_minus, shared_legend
 from hcm.report.groups import rows
-from hcm.report.hierarchy import draw_hierarchies
+from hcm.report.hierarchy import ChunkRecord, draw_hierarchies
 from hcm.report.style import colour, line_style, panels, printable
 from hcm.results.cell import Cell
 from hcm.stats.association import spearman
