@@ -36,7 +36,7 @@ def _shared(study: Study, job: Job, config: dict[str, Any]) -> dict[str, Any]:
     settings = dict(flatten(config)) | {"trainer.device": job.device_kind()}
     settings = counted(settings | (job.fitter.settings() if job.takes_device() else {}))
     targets = {"study": type(study), "data": type(job.data), "model": job.model_factory.func}
-    parts, places = {}, {}
+    parts, places = dict[str, Part](), dict[str, str]()
     for group, target in targets.items():
         if f"{group}._target_" in settings:
             part = parts[group] = Part.of(group, target)

@@ -5,7 +5,7 @@ A chunk here is a stored record: `cells`, `count`, and `parts` as indices.
 
 import base64
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -20,7 +20,7 @@ from PIL import Image
 from hcm.report.style import printable
 
 Cells = Sequence[Sequence[int]]
-Records = Sequence[dict[str, Any]]
+Records = Sequence[Mapping[str, Any]]
 Painter = Callable[[np.ndarray], np.ndarray]
 _EDGE: dict[str, Any] = {"color": "#9a9a9a", "linewidth": 0.6, "zorder": 1}
 

@@ -157,6 +157,8 @@ class WandbLogger:
     def open(self, about: About) -> Iterator[WandbRun]:
         mode: Any = self.choose_mode(about)
         settings: dict[str, Any] = {"silent": True, "console": "off"}
+        if mode != "online":
+            settings |= _NO_PROBING
         results = Path(str(about.config["results"]))
         try:
             run = wandb.init(
@@ -169,7 +171,7 @@ class WandbLogger:
                 dir=results,
                 mode=mode,
                 reinit="create_new",
-                settings=wandb.Settings(**settings, **({} if mode == "online" else _NO_PROBING)),
+                settings=wandb.Settings(**settings),
             )
         except wandb.Error as error:
             raise InputError(f"wandb could not start: {error}") from error

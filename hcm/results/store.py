@@ -43,11 +43,13 @@ class Store:
 
     def read(self, key: str) -> Cell:
         document = read_json(self.path(key))
-        body = unseal(FORMAT, VERSION, document, self.path(key)) | {"key": key}
+        body = unseal(FORMAT, VERSION, document, self.path(key))
+        body["key"] = key
         try:
             if document["version"] == 1:
                 return version_1.migrate(body)
-            return Cell(**body | {"parts": {k: Part(**v) for k, v in body["parts"].items()}})
+            body["parts"] = {group: Part(**part) for group, part in body["parts"].items()}
+            return Cell(**body)
         except (TypeError, KeyError) as error:
             raise InputError(f"{self.path(key)} is damaged: {error}") from error
 

@@ -35,6 +35,6 @@ def ideal_accuracy(
         belief /= belief.sum(axis=1, keepdims=True)
         for name, of_state, true in (("chunk", chunk_of, chunks), ("offset", offset_of, offsets)):
             posterior = belief @ np.eye(of_state.max() + 1)[of_state]
-            hits[name] += np.count_nonzero(posterior.argmax(axis=1) == true[:, t])
+            hits[name] += int(np.sum(posterior.argmax(axis=1) == true[:, t]))
         belief = belief @ step
     return {name: count / symbols.size for name, count in hits.items()}

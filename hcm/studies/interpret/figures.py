@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from hcm.report.curves import shared_legend
 from hcm.report.style import line_style, panels, printable
 from hcm.stats.intervals import interval
+from hcm.studies.interpret.result import TrueChunk
 from hcm.studies.interpret.verdicts import MEASURES, Comparison
 
 _CHUNK_COLOURS = (
@@ -46,7 +47,7 @@ def scores_figure(found: dict[tuple[str, str], dict[str, list[Comparison]]]) -> 
     return figure
 
 
-def pca_figure(pictures: dict[str, dict[str, Any]], chunks: list[dict[str, Any]]) -> Figure:
+def pca_figure(pictures: dict[str, dict[str, Any]], chunks: list[TrueChunk]) -> Figure:
     """A row per model. The longer chunks that occur most have a colour each."""
     columns = max(map(len, pictures.values()))
     figure, grid = panels(columns * len(pictures), columns=columns, size=(2.7, 2.5))

@@ -215,7 +215,7 @@ def _bits(model: Any, split: Split) -> Bits:
     return {
         "bits": model.surprisal(test).mean(),
         "oracle_bits": split.truth.surprisal(test).mean(),
-        "unigram_bits": -shares @ np.log2(shares),
+        "unigram_bits": float(-shares @ np.log2(shares)),
     }
 
 

@@ -37,7 +37,7 @@ class Drawing(TypedDict):
     truth: list[ChunkRecord]
     before: NotRequired[list[ChunkRecord]]
     after: NotRequired[list[ChunkRecord]]
-    reused: NotRequired[list[Sequence[Any]]]
+    reused: NotRequired[Sequence[Sequence[Any]]]
 
 
 class Result(TypedDict, total=False):

@@ -1,5 +1,6 @@
 """What a cell of the study of still images stores: one draw of a hierarchy."""
 
+from collections.abc import Sequence
 from typing import Any, NotRequired, TypedDict
 
 from hcm.bench.fitting import Fitted
@@ -23,7 +24,7 @@ class Row(Found, Fitted):
 
 
 class Truth(TypedDict):
-    names: list[str]
+    names: Sequence[str]
     images: Any  # images × rows × columns
     counts: Any  # how often each was seen
 
