@@ -69,12 +69,12 @@ class Chain:
             raise ValueError("the chunks' probabilities are not distributions over the lexicon")
 
     def surprisal(self, codes: np.ndarray) -> np.ndarray:
-        chances = _forward(self._forest, codes, np.empty((0, self.lexicon.atoms)))
+        chances = _forward(self.forest, codes, np.empty((0, self.lexicon.atoms)))
         return np.negative(np.log2(chances, out=chances), out=chances)
 
     def predict_proba(self, codes: np.ndarray) -> np.ndarray:
         rows = np.full((len(codes), self.lexicon.atoms), NOISE / self.lexicon.atoms)
-        _forward(self._forest, codes, rows)
+        _forward(self.forest, codes, rows)
         return rows
 
     def sample_chunks(self, n: int, rng: np.random.Generator) -> np.ndarray:
@@ -91,7 +91,7 @@ class Chain:
         return codes
 
     @cached_property
-    def _forest(self) -> _Forest:
+    def forest(self) -> _Forest:
         size, context = len(self.lexicon), self._context
         # The closing entry, of weight 0, gives the start of a sequence its root.
         chunks = np.concatenate([np.arange(size), context.after, [0]])

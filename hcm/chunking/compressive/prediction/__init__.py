@@ -1,0 +1,1 @@
+"""The predictor of `CompressiveHCM`: a ladder of experts, each backing off to those below it."""
