@@ -13,6 +13,7 @@ from hcm.chunking.lexicon import Lexicon
 from hcm.chunking.trie import Trie, build_trie
 from hcm.core.index import ABSENT, find
 from hcm.core.jit import kernel, lean_kernel
+from hcm.core.storage import pack_array, unpack_array
 
 # The chance that a symbol is noise, after which a chunk begins. It keeps probabilities above zero.
 NOISE = 1e-12
@@ -68,8 +69,12 @@ class Chain:
         ):
             raise ValueError("the chunks' probabilities are not distributions over the lexicon")
 
+    def chances(self, codes: np.ndarray) -> np.ndarray:
+        """The probability of each symbol, given those before it."""
+        return _forward(self.forest, codes, np.empty((0, self.lexicon.atoms)))
+
     def surprisal(self, codes: np.ndarray) -> np.ndarray:
-        chances = _forward(self.forest, codes, np.empty((0, self.lexicon.atoms)))
+        chances = self.chances(codes)
         return np.negative(np.log2(chances, out=chances), out=chances)
 
     def predict_proba(self, codes: np.ndarray) -> np.ndarray:
@@ -89,6 +94,18 @@ class Chain:
         codes = np.empty(n, dtype=np.int32)
         _write_out(self.sample_chunks(n, rng), self.lexicon.flat, self.lexicon.offsets, codes)
         return codes
+
+    def state(self) -> dict[str, Any]:
+        """An exact form for JSON, of a chain that has a context."""
+        assert self.context is not None
+        arrays = {"probabilities": self.probabilities, **self.context._asdict()}
+        units = [list(string) for string in self.lexicon.strings[self.lexicon.atoms :]]
+        return {"units": units, **{name: pack_array(array) for name, array in arrays.items()}}
+
+    @classmethod
+    def restored(cls, state: dict[str, Any], atoms: int) -> "Chain":
+        context = Context(*(unpack_array(state[name]) for name in Context._fields))
+        return cls(Lexicon(atoms, state["units"]), unpack_array(state["probabilities"]), context)
 
     @cached_property
     def forest(self) -> _Forest:

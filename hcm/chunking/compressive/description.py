@@ -33,6 +33,8 @@ def probabilities_of(counts: np.ndarray) -> np.ndarray:
 class Description:
     """A text under one lexicon. `counts` are the chunks' uses, in the text and as parts."""
 
+    saving = 0.0  # nats by which its code beats that of independent chunks
+
     def __init__(
         self, text: np.ndarray, lexicon: Lexicon, counts: np.ndarray, lattice: Lattice | None = None
     ) -> None:

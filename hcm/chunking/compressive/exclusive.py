@@ -104,6 +104,7 @@ class Exclusive(Description):
         self.counts = uses * uses.sum() / (draws @ chances)
         learning = stream_nats(uses) + uses @ np.log(weights_of(uses))  # the parameters' cost
         self.nats = self._lexicon_nats + learning - likelihood
+        self.saving = self.plain.nats - self.nats
         self.passes += 1
 
     def attracts(self) -> bool:

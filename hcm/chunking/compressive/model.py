@@ -1,9 +1,12 @@
-"""The compressive learner: it keeps a chunk only if that shortens the description of the data."""
+"""The compressive learner: it keeps a chunk only if that shortens the description of the data.
+
+It has three parts: `search` finds the lexicon, `prediction` predicts from it, and `segmenter` cuts
+words with it.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -11,21 +14,24 @@ import numpy as np
 from hcm.chunking.chain import Chain
 from hcm.chunking.chunk_model import ChunkModel, Inventory
 from hcm.chunking.compressive.batch_search import search_in_batches
-from hcm.chunking.compressive.context import chain_with_context, pack_chain, unpack_chain
 from hcm.chunking.compressive.description import Description
 from hcm.chunking.compressive.exclusive import affordable
 from hcm.chunking.compressive.local_search import LocalSearch
-from hcm.chunking.compressive.words import Words
+from hcm.chunking.compressive.prediction.learning import learn_wager
+from hcm.chunking.compressive.prediction.predictor import Predictor
+from hcm.chunking.compressive.prediction.wager import Wager
+from hcm.chunking.compressive.segmenter import Segmenter, restore_segmenter
 from hcm.chunking.lattice import Lattice
 from hcm.chunking.lexicon import Lexicon
 from hcm.chunking.matcher import Matcher
 from hcm.chunking.rational.model import MAX_LENGTH, RationalHCM
-from hcm.core.alphabet import END, Corpus, Symbol, as_sequence, as_symbol
-from hcm.core.errors import check_flag, check_int
-from hcm.core.storage import pack_array, unpack_array
+from hcm.core.alphabet import Corpus
+from hcm.core.errors import NewerFormatError, check_flag, check_int
+from hcm.core.locking import locked
 
 Report = Callable[[Description], None]
 
+_STATE_VERSION = 2
 _FIRST_JOINS = 1000  # the most that the rational learner makes for a start
 _SHORT_TEXT = 200_000  # symbols up to which a second search starts from the atoms
 _SMALL_LEXICON = 60  # longer chunks up to which changes are tried one at a time
@@ -50,33 +56,59 @@ class CompressiveHCM(ChunkModel):
     It is deterministic, and has nothing to tune.
 
     Args:
-        context: Predict a chunk from the one before it, if that pays on held-out training data.
-        max_length: No chunk gets more symbols than this.
+        context: Predict from the chunks and the symbols before, backing off to shorter contexts.
+            Without it, chunks are independent, and `memory` and `exclusive` do nothing.
+        memory: Also predict from what the sequence being read has shown so far. Nothing of it is
+            kept for the next sequence.
+        exclusive: Try a code in which b never follows a once ab is a chunk, as in the paper's
+            generator.
+        max_length: No chunk gets more symbols than this. 1 gives the same predictor without chunks.
     """
 
     _inventory: _Inventory
-    _predictor: Chain
-    _words: Words | np.ndarray  # until they are needed, the parse that they are learned from
+    _chunks_alone: Chain
+    _wager: Wager | None  # if there is none, the chunks predict alone
+    _segmenter: Segmenter
     _progress = False
 
-    def __init__(self, *, context: bool = True, max_length: int = 256) -> None:
+    def __init__(
+        self,
+        *,
+        context: bool = True,
+        memory: bool = True,
+        exclusive: bool = True,
+        max_length: int = 256,
+    ) -> None:
         self.context = check_flag("context", context)
+        self.memory = check_flag("memory", memory)
+        self.exclusive = check_flag("exclusive", exclusive)
         self.max_length = check_int("max_length", max_length, 1, MAX_LENGTH)
 
+    @locked
     def fit(self, data: Any, *, alphabet: Any = None, progress: bool = False) -> Self:
         """Learn from scratch, as every model does. `progress` shows the search on stderr."""
         self._progress = check_flag("progress", progress)
         return super().fit(data, alphabet=alphabet)
 
-    def segment(self, seq: Any) -> list[tuple[Symbol, ...]]:
-        """Cut `seq` into word-like units. A symbol outside the alphabet stands alone."""
-        seq, alphabet = as_sequence(seq), self._fitted()
-        codes = alphabet.lookup(seq)
-        symbols = alphabet.decode(codes)
-        for i in np.flatnonzero(codes == END):
-            symbols[i] = as_symbol(seq[i])
-        ends = self._learned_words().ends(codes)
-        return [tuple(symbols[start:stop]) for start, stop in pairwise([0, *ends])]
+    def segment(self, seq: Any, *, length: float | None = None) -> Any:
+        """Cut `seq` into word-like units, as tuples. Several sequences give a list of such lists.
+
+        `length` is the units' mean length, if you know it. A symbol outside the alphabet stands
+        alone.
+        """
+        return self._for_each(seq, lambda one: self._segmenter.segment(self._fitted(), one, length))
+
+    def boundary_proba(self, seq: Any, *, length: float | None = None) -> Any:
+        """For each place between two symbols, the probability that a unit of `segment` ends."""
+        return self._for_each(
+            seq, lambda one: self._segmenter.boundary_proba(self._fitted(), one, length)
+        )
+
+    @property
+    @locked
+    def n_parameters(self) -> int:
+        """A probability per chunk, and the weights and table entries that prediction uses."""
+        return super().n_parameters + (self._wager.predictor.n_parameters if self._wager else 0)
 
     def _fit(self, corpus: Corpus) -> None:
         with _reporting(self._progress) as report:
@@ -85,13 +117,10 @@ class CompressiveHCM(ChunkModel):
         lexicon = Lexicon(atoms, best.lexicon.strings[atoms:], best.part_lists())
         parse = best.lattice.stretch(0, len(corpus.text)).best_parse(-np.log(chain.probabilities))
         self._inventory = _Inventory(lexicon, lexicon.count(parse), chain.probabilities)
-        self._predictor = (self.context and chain_with_context(best)) or chain
-        self._words = parse
-
-    def _learned_words(self) -> Words:
-        if not isinstance(self._words, Words):
-            self._words = Words.learn(self._inventory.lexicon, self._words)
-        return self._words
+        self._chunks_alone, self._wager = chain, None
+        if self.context:
+            self._wager = learn_wager(best, self._inventory.chain, memory=self.memory)
+        self._segmenter = Segmenter(lexicon, parse)
 
     def _search(self, corpus: Corpus, report: Report) -> Description:
         atoms, text = len(corpus.alphabet), corpus.text
@@ -111,7 +140,12 @@ class CompressiveHCM(ChunkModel):
         for start in found:
             if len(start.lexicon) <= atoms + _SMALL_LEXICON:
                 report(best := _shortest([best, local.descend(start)]))
-        if self.context and atoms < len(best.lexicon) <= _SMALL_LEXICON and affordable(best):
+        if (
+            self.context
+            and self.exclusive
+            and atoms < len(best.lexicon) <= _SMALL_LEXICON
+            and affordable(best)
+        ):
             report(best := _shortest([best, local.descend_exclusive(best)]))
         return best
 
@@ -120,26 +154,48 @@ class CompressiveHCM(ChunkModel):
 
     def _chain(self) -> Chain:
         self._fitted()
-        return self._predictor
+        return self._chunks_alone
+
+    def _surprisal(self, codes: np.ndarray) -> np.ndarray:
+        return self._surprisals([codes])[0]
+
+    def _surprisals(self, sequences: list[np.ndarray]) -> list[np.ndarray]:
+        if self._wager:
+            return self._wager.surprisals(sequences)
+        return [self._chunks_alone.surprisal(codes) for codes in sequences]
+
+    def _predict_proba(self, codes: np.ndarray) -> np.ndarray:
+        return (self._wager or self._chunks_alone).predict_proba(codes)
+
+    def _sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
+        return (self._wager or self._chunks_alone).sample(n, rng)
 
     def _state(self) -> dict[str, Any]:
-        state = super()._state()
-        own = self._predictor.context is not None
-        words = self._learned_words()
+        state, chain, wager = super()._state(), self._chunks_alone, self._wager
         return {
             **state,
-            "predictor": pack_chain(self._predictor) if own else None,
-            "words": [list(word) for word in words.lexicon.strings[words.lexicon.atoms :]],
-            "reliability": pack_array(words.reliability),
+            "version": _STATE_VERSION,
+            "chain": chain.context and chain.state(),
+            "ladder": wager and {"odds": wager.odds, **wager.predictor.state()},
+            **self._segmenter.state(),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
+        version = state.get("version", 1)
+        if version > _STATE_VERSION:
+            raise NewerFormatError("a later release saved this CompressiveHCM: upgrade hcm-bench")
+        if version == 1:  # it predicted by a chain of chunks alone
+            state = state | {"chain": state["predictor"], "ladder": None}
         super()._restore(state)
-        plain, packed = self._inventory, state["predictor"]
+        plain, chain, ladder = self._inventory, state["chain"], state["ladder"]
         self._inventory = _Inventory(plain.lexicon, plain.counts, plain.chain.probabilities)
-        atoms = plain.lexicon.atoms
-        self._predictor = unpack_chain(packed, atoms) if packed else self._inventory.chain
-        self._words = Words(Lexicon(atoms, state["words"]), unpack_array(state["reliability"]))
+        independent = self._inventory.chain
+        self._chunks_alone = Chain.restored(chain, plain.lexicon.atoms) if chain else independent
+        self._wager = None
+        if ladder:
+            predictor = Predictor.restored(ladder, independent)
+            self._wager = Wager(self._chunks_alone, predictor, ladder["odds"])
+        self._segmenter = restore_segmenter(state, plain.lexicon)
 
 
 def _unchunked(corpus: Corpus) -> Description:

@@ -17,6 +17,7 @@ from hcm.chunking.compressive.prediction.ladder import GATE_LIMIT, Slopes, Weigh
 from hcm.chunking.compressive.prediction.predictor import Predictor
 from hcm.chunking.compressive.prediction.reader import Evidence, gather, train
 from hcm.chunking.compressive.prediction.tallies import AGAIN
+from hcm.chunking.compressive.prediction.wager import CERTAIN, LEAST_ODDS, Wager
 from hcm.core.alphabet import END
 
 # What bounds time and memory.
@@ -28,6 +29,7 @@ _PARTS = 5  # of the text
 _UNITS, _BATCH = 16, 256
 _FIRST_RATES = np.log([[0.1], [0.3], [0.3], [0.1], [0.7], [0.1]])
 _RATE_PRIOR, _GATE_PRIOR = 0.3, 5.0  # precisions of normal priors on log rates, and on the gate
+_OPTIMISM = 1.0  # nats for each expert: by Akaike's rule, that is one free parameter
 _EPOCHS, _STEPS, _LR = 5, 600, 0.02
 
 
@@ -39,17 +41,25 @@ class _Trial(NamedTuple):
     chunks: Chain
 
 
-def learn_predictor(described: Description, chunks: Chain, memory: bool) -> tuple[Predictor, float]:
-    """The predictor, and the nats that it saves over `chunks` on the held-out stretches."""
+def learn_wager(described: Description, chunks: Chain, *, memory: bool) -> Wager | None:
+    """`chunks` is the chain of independent chunks. None means that the ladder would never count."""
     atoms, trials = chunks.lexicon.atoms, list(_trials(described))
     ladder = [expert for expert in LADDER if memory or not expert.in_memory]
     ladder, log_rates = _choose(ladder, _evidence(ladder, trials), atoms)
     evidence = _evidence(ladder, trials)  # again, since NOVEL depends on who is on the ladder
     log_rates = _learn_rates(log_rates, evidence, atoms)
+
+    # The log odds are the nats that the ladder saves, less what fitting it to these symbols gave.
     alone = -np.log(evidence.tallies[:, AGAIN, ladder.index(CHUNKS)], dtype=float).sum()
-    saved = alone - _ungated(log_rates, evidence, atoms).nats.sum()
+    alone -= described.saving * len(evidence.cues) / len(described.text)
+    odds = alone - _ungated(log_rates, evidence, atoms).nats.sum() - _OPTIMISM * len(ladder)
+    if not memory:  # then the odds must not move with the sequence either
+        if odds < 0:
+            return None
+        odds = CERTAIN
     weights = _learn_gate(log_rates, evidence, atoms)
-    return Predictor(ladder, weights, chunks, described.text[-MOST_COUNTED:]), saved
+    predictor = Predictor(ladder, weights, chunks, described.text[-MOST_COUNTED:])
+    return Wager(described.chain(), predictor, float(np.clip(odds, LEAST_ODDS, CERTAIN)))
 
 
 def _trials(described: Description) -> Iterator[_Trial]:
@@ -69,7 +79,7 @@ def _trials(described: Description) -> Iterator[_Trial]:
         earlier.reestimate()
         yield _Trial(before, text[cut:stop], earlier.chain())
         stop = cut
-        if part * size >= _HELD_OUT:
+        if part * size >= _HELD_OUT or cut == 0:
             return
 
 

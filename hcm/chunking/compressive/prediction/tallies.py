@@ -22,7 +22,9 @@ FADING = 0.85
 _FADED = np.append(FADING ** np.arange(255), 0.0)
 
 # While a context has had `only` one symbol after it, that needs no entry among the followers.
-_CONTEXT = np.dtype([("key", "u8"), *((name, "i4") for name in ("total", "novel", "kinds", "only"))])
+_CONTEXT = np.dtype(
+    [("key", "u8"), *((name, "i4") for name in ("total", "novel", "kinds", "only"))]
+)
 # `recent` is as it was when the context's total was `when`.
 _FOLLOWER = np.dtype(
     [("key", "u8"), ("recent", "f8"), ("count", "i4"), ("novel", "i4"), ("when", "i4")], align=True

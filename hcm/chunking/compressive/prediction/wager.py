@@ -1,0 +1,58 @@
+"""Bayes' rule between the ladder and the chunks alone.
+
+Where the data really are a string of chunks, the ladder can only lose by having more to learn. So
+the training data set the odds between the two, and each sequence moves them as it is read.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from hcm.chunking.chain import Chain
+from hcm.chunking.compressive.prediction.predictor import Predictor
+from hcm.core.alphabet import END
+
+# Log odds on the ladder. At the least, memory takes over once it has saved 10 bits in a sequence.
+LEAST_ODDS, CERTAIN = -7.0, 50.0
+
+
+class Wager:
+    """Predicts and samples as a `Chain` does. At `odds` of CERTAIN, the ladder predicts alone."""
+
+    def __init__(self, chain: Chain, predictor: Predictor, odds: float) -> None:
+        if not LEAST_ODDS <= odds <= CERTAIN:
+            raise ValueError("the odds on the predictor are out of range")
+        self.chain, self.predictor, self.odds = chain, predictor, odds
+
+    def surprisals(self, sequences: list[np.ndarray]) -> list[np.ndarray]:
+        ends = np.cumsum([len(codes) for codes in sequences])
+        text = np.insert(np.concatenate(sequences), ends, END)
+        chances = np.split(self.predictor.chances(text)[text != END], ends[:-1])
+        if self.odds < CERTAIN:
+            alone = map(self.chain.chances, sequences)
+            chances = [self._mixed(*pair, *pair) for pair in zip(chances, alone, strict=True)]
+        return [0.0 - np.log2(each) for each in chances]
+
+    def predict_proba(self, codes: np.ndarray) -> np.ndarray:
+        rows = self.predictor.predict_proba(codes)
+        if self.odds < CERTAIN:
+            alone, came = self.chain.predict_proba(codes), (np.arange(len(codes)), codes)
+            rows = self._mixed(rows[came], alone[came], rows.T, alone.T).T
+        return rows
+
+    def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
+        """To draw from a Bayesian mixture is to draw one of its models, and keep to it."""
+        source = self.predictor if rng.random() < _logistic(self.odds) else self.chain
+        return source.sample(n, rng)
+
+    def _mixed(
+        self, ladder_gave: np.ndarray, chain_gave: np.ndarray, ladder: np.ndarray, chain: np.ndarray
+    ) -> np.ndarray:
+        """Mix `ladder` and `chain`, by what each gave the earlier symbols of the sequence."""
+        odds = np.append(self.odds, np.log(ladder_gave / chain_gave)[:-1]).cumsum()
+        share = _logistic(odds)
+        return share * ladder + (1 - share) * chain
+
+
+def _logistic(odds: Any) -> Any:
+    return (1 + np.tanh(odds / 2)) / 2
