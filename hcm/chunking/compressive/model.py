@@ -98,11 +98,9 @@ class CompressiveHCM(ChunkModel):
         """
         return self._for_each(seq, lambda one: self._segmenter.segment(self._fitted(), one, length))
 
-    def boundary_proba(self, seq: Any, *, length: float | None = None) -> Any:
-        """For each place between two symbols, the probability that a unit of `segment` ends."""
-        return self._for_each(
-            seq, lambda one: self._segmenter.boundary_proba(self._fitted(), one, length)
-        )
+    def boundary_proba(self, seq: Any) -> Any:
+        """For each place between two symbols, the probability that a word-like unit ends there."""
+        return self._for_each(seq, lambda one: self._segmenter.boundary_proba(self._fitted(), one))
 
     @property
     @locked
