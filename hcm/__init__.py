@@ -63,6 +63,8 @@ _moved.install()
 
 
 def __getattr__(name: str) -> Any:
+    if name == "analysis":
+        return importlib.import_module("hcm.analysis")
     if name not in _HOMES:
         raise AttributeError(f"module 'hcm' has no attribute {name!r}")
     return getattr(importlib.import_module(f"hcm.{_HOMES[name]}"), name)

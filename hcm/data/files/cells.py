@@ -116,3 +116,8 @@ def as_list(values: Any) -> list[Any]:
 def plain_name(name: object) -> str:
     """A column's name without what people vary: letter case, spaces, dots and underscores."""
     return re.sub(r"[\s_.-]+", "", unicodedata.normalize("NFC", str(name))).casefold()
+
+
+def hits(cells: list[str], wanted: set[str]) -> int:
+    """How many of the `wanted` plain names are among these cells."""
+    return len(wanted.intersection(map(plain_name, cells))) if wanted else 0

@@ -41,8 +41,8 @@ def _counts_time_by_name(cells: pd.Series) -> bool:
         return cells.is_unique or bool(_TIME.fullmatch(name))
     steps = np.diff(numbers(cells))
     rises, falls = np.sum(steps > 0), np.sum(steps < 0)
-    stands_still = rises < len(steps) / 2 and not (_TIME.fullmatch(name) and rises and not falls)
-    return bool(falls <= rises / 3 and not stands_still)
+    least = 0.25 if _TIME.fullmatch(name) else 0.8  # a coarse clock stands still between ticks
+    return bool(rises >= least * len(steps) and falls <= rises / 3)
 
 
 def _even_steps(cells: pd.Series) -> float:
@@ -62,19 +62,19 @@ def _not_clocks(table: pd.DataFrame) -> list[int]:
         return everything
     source, name = table.attrs["path"], table.columns[0]
     even = _even_steps(table.iloc[:, 0]) if 0 in places else 0.0
-    if (even == 1 and len(places) > 1) or (0 not in places and name == ""):
+    others = [place for place in places if place != 0]
+    if not others:
+        return places
+    without = f"""\"data.columns='{table.columns[others[0]]}:'\""""
+    if even == 1 or (0 not in places and name == ""):
         doubt(
             source,
-            "the first column counts up, and was left out as a clock; data.columns names the "
-            "channels, as data.columns=2: does all from the second",
+            f"the first column counts up, and was left out as a clock ({without}); if it is a "
+            "channel, set data.columns=: to take all",
         )
-        return [place for place in places if place != 0]
+        return others
     if even >= 0.8:
-        doubt(
-            source,
-            "the first column mostly counts up, but was kept; if it is a clock, "
-            "set data.columns=2:",
-        )
+        doubt(source, f"the first column mostly counts up, but was kept; {without} leaves it out")
     return places
 
 

@@ -69,7 +69,7 @@ class Events:
         lengths = list(map(len, sequences))
         if all(isinstance(sequence, str) for sequence in sequences):
             points = np.frombuffer(
-                "".join(map(str, sequences)).encode("utf-32-le"), dtype=np.uint32
+                "".join(map(str, sequences)).encode("utf-32-le", "surrogatepass"), dtype=np.uint32
             )
             present = np.bincount(points) > 0
             codes = (np.cumsum(present, dtype=np.int32) - 1)[points]

@@ -4,10 +4,9 @@ import re
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
-from hcm.data.files.cells import MISSING, NULLS, is_number, plain_name
-from hcm.data.files.sheets import Rows
+from hcm.data.files.cells import MISSING, NULLS, hits, is_number, plain_name
+from hcm.data.files.sheets import SOUGHT, Rows
 
-_SOUGHT = 50  # rows among which the header must be
 _USUAL_NAME = re.compile(
     r"(label|behaviou?r|syllable|state|symbol|key|event|act|action|activity|code|name|value)s?|v1"
 )
@@ -31,10 +30,6 @@ def numbered(width: int) -> list[str]:
 def wanted_names(asked: list[str]) -> set[str]:
     """Those that can show where the header is. A number cannot, as any row may hold it."""
     return {plain_name(name) for name in asked if not is_number(name)}
-
-
-def hits(cells: list[str], wanted: set[str]) -> int:
-    return len(wanted & set(map(plain_name, cells)))
 
 
 def _is_word(cell: str) -> bool:
@@ -111,8 +106,7 @@ def _guess_no_header(head: Rows, at: int, holds: str) -> Header:
         or (holds == "rows" and len(cells) > 2 and _counts(cells))
     ):
         header.guess = (
-            f"line {line} was taken for data (data.header=0); if it names the columns, set "
-            f"data.header={line}"
+            f"line {line} was taken for data; if it names the columns, set data.header={line}"
         )
     return header
 
@@ -136,12 +130,13 @@ def _are_distinct(cells: list[str]) -> bool:
 def _names(rows: Rows, main: list[str], wanted: set[str]) -> list[str]:
     """The names in row `main`. If they repeat, those of the last rows joined, such as "nose x"."""
     asked = [cell for cell in main if plain_name(cell) in wanted]
-    if len(rows) == 1 or (_are_distinct(asked or main) and all(main[1:])):
+    width = max(place + 1 for _, cells in rows for place, cell in enumerate(cells) if cell)
+    if len(rows) == 1 or (_are_distinct(asked or main) and (asked or all(main[1:width]))):
         return main
-    names = [""] * max(len(cells) for _, cells in rows)
+    names = [""] * width
     for _, cells in reversed(rows):
         upper = ""
-        for place, cell in enumerate(cells):
+        for place, cell in enumerate(cells[:width]):
             if cell or names[place]:  # a merged cell is blank but for its first column
                 upper = cell or upper
                 names[place] = f"{upper} {names[place]}".strip()
@@ -152,7 +147,7 @@ def _names(rows: Rows, main: list[str], wanted: set[str]) -> list[str]:
 
 def _full_rows(head: Rows) -> list[bool]:
     """Which rows are about as full as the table, and so are no titles."""
-    filled = [sum(map(bool, cells)) for _, cells in head[:_SOUGHT]]
+    filled = [sum(map(bool, cells)) for _, cells in head[:SOUGHT]]
     return [count >= min(max(filled), 2) and count >= 0.6 * max(filled) for count in filled]
 
 
@@ -172,10 +167,11 @@ def given_header(head: Rows, lines: list[int], wanted: set[str]) -> Header:
 def _likeliest_row(head: Rows, wanted: set[str]) -> int:
     """The first row that names the most wanted columns, or else the first that is about full."""
     full = _full_rows(head)
-    found = [hits(cells, wanted) for _, cells in head[:_SOUGHT]]
-    for at in range(full.index(True) + 1, len(found)):
-        if found[at] and _is_data(head[at][1], head[at + 1 :]):  # a label was asked for
-            found[at] = 0
+    found = [hits(cells, wanted) for _, cells in head[:SOUGHT]]
+    second = full.index(True) + 1
+    for at in range(second, len(found)):
+        if found[at] and _is_data(head[at][1], head[at + 1 :] or head[second:at]):
+            found[at] = 0  # what was asked for is a label, and no column
     return max(range(len(full)), key=lambda at: (found[at], full[at], -at))
 
 
@@ -184,21 +180,27 @@ def find_header(head: Rows, asked: list[str], holds: str) -> Header:
     wanted = wanted_names(asked)
     at = _likeliest_row(head, wanted)
     (line, cells), below = head[at], head[at + 1 :]
-    guess = f"line {line} was taken for the header (data.header={line}); if it holds data, set "
+    guess = f"line {line} was taken for the header; if it holds data, set "
     if _is_numbered_header(cells, below, holds):
-        return Header(cells, line, [head[at]], f"{guess}data.header=0" if cells[0] else None)
+        doubtful = is_number(cells[0])
+        return Header(cells, line, [head[at]], f"{guess}data.header=0" if doubtful else None)
     too_high = [name for name in asked if name.isdecimal() and int(name) > len(cells)]
     named = bool(wanted or too_high) or (holds == "records" and not asked)
     wordless = not any(map(_is_word, cells)) and not hits(cells, wanted)
     if wordless or (not named and _is_data(cells, below)):
         return _guess_no_header(head, at, holds)
     rows = head[at : at + 1 + _further_rows(head, at)]
-    header = Header(_names(rows, cells, wanted), line, rows)
+    names = _names(rows, cells, wanted)
+    if names == cells and holds in ("labels", "rows"):
+        places = [place for place, cell in enumerate(cells) if hits([cell], wanted) or not wanted]
+        if set(places) <= set(_numeric(head[at + len(rows) :])):
+            rows = rows[:1]  # among labels that are numbers, a word is one more label
+    header = Header(names, line, rows)
     usual = any(_USUAL_NAME.fullmatch(plain_name(cell)) for cell in cells)
-    if len(rows) > 1 and header.names == cells:
+    if len(rows) > 1 and names == cells:
         last = rows[-1][0]
         header.guess = (
-            f"the header was taken to end at line {last} (data.header={last}); if the data begin "
+            f"the header was taken to end at line {last}; if the data begin "
             f"after line {line}, set data.header={line}"
         )
     elif not (named or usual or _names_numbers(cells, head[at + len(rows) :])):

@@ -43,7 +43,8 @@ class Reading(list[list[Symbol]]):
         self.missing = 0
         self.repeated = 0
         self.empty_files: list[str] = []
-        self.notes: list[str] = []  # what else was left out, and the warnings
+        self.notes: list[str] = []  # what else was left out
+        self.warnings: list[str] = []
 
     @property
     def sequences(self) -> list[list[Symbol]]:
@@ -79,7 +80,7 @@ class Reading(list[list[Symbol]]):
         for entries in [*lists, self.words] if self.words else lists:
             entries[:] = [entries[i] for i in first.values()]
 
-    def summary(self) -> str:
+    def summary(self, *, warnings: bool = True) -> str:
         alphabet = self.alphabet()
         shown = ", ".join(repr(symbol)[:24] for symbol in alphabet[:_SHOWN])
         parts = [
@@ -93,4 +94,4 @@ class Reading(list[list[Symbol]]):
             parts.append(f"{self.repeated:,} repeated sequences left out")
         if self.empty_files:
             parts.append(f"{len(self.empty_files)} empty files: {', '.join(self.empty_files)}")
-        return "; ".join(parts + self.notes)
+        return "; ".join(parts + self.notes + (self.warnings if warnings else []))

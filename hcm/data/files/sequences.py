@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hcm.core.errors import InputError
+from hcm.core.errors import InputError, did_you_mean
 from hcm.core.storage import StrPath
 from hcm.data.files.cells import MISSING, as_list, spellings
 from hcm.data.files.doubts import doubt, gathering_doubts
@@ -26,7 +26,9 @@ def read(path: StrPath, **options: Any) -> Reading:
     """The sequences in a file, or in the files of a glob. The options are those of `data=file`."""
     known = [field.name for field in fields(Options)]
     if unknown := [name for name in options if name not in known]:
-        raise InputError(f"hcm.read has no option {unknown[0]!r}; it has {', '.join(known)}")
+        raise InputError(
+            f"hcm.read has no option {unknown[0]!r}: {did_you_mean(unknown[0], known)}"
+        )
     return SequenceReader(**options).read(path)
 
 
@@ -39,10 +41,10 @@ class SequenceReader(Options):
         with gathering_doubts() as doubts:
             found = {path: self._events(path, alone=len(files) == 1) for path in files}
             self._fill(reading, found, pattern)
-        reading.notes += doubts
+        reading.warnings = doubts
         if not reading:
             what = "holds only missing values" if reading.missing else "is empty"
-            if reading.notes and any(found.values()) and not reading.missing:
+            if reading.notes:
                 what = f"has no symbols left: {reading.notes[0]}"
             raise InputError(f"{pattern} {what}")
         if self.unique:

@@ -18,10 +18,11 @@ import numpy as np
 import pandas as pd
 
 from hcm.core.errors import InputError
-from hcm.data.files.cells import is_number, plain_name
+from hcm.data.files.cells import hits, is_number
 from hcm.data.files.text import read_bytes
 
 HEAD = 200  # rows from which a table's delimiter and header are judged
+SOUGHT = 50  # rows among which the header must be
 _START = 100_000  # characters, among which the delimiter must be
 _DELIMITERS = "\t;|,"  # the comma last: in a tie it is a decimal mark
 _NO_DELIMITER = "\x01"  # which `read_text` lets no text hold
@@ -74,7 +75,8 @@ def _cell_text(value: object) -> str:
 
 
 def _lines(text: str) -> Iterator[str]:
-    return (match[0] for match in re.finditer(r".*\n|.+", text))
+    """One at a time, and each with its end, even the last."""
+    return (match[1] + "\n" for match in re.finditer(r"(?s:(?=.))(.*)\n?", text))
 
 
 @dataclass
@@ -173,23 +175,32 @@ def spaced(path: Path, text: str) -> TextSheet:
     return TextSheet(path, "\n".join(" ".join(line.split()) for line in lines), " ")
 
 
-def find_delimiter(path: Path, text: str, wanted: set[str], *, ragged: bool) -> TextSheet:
-    """Take the delimiter that shows the wanted names, or else that cuts most rows alike."""
-    best, best_score = TextSheet(path, text, _NO_DELIMITER), (0, 0.5)
+def find_delimiter(
+    path: Path, text: str, wanted: set[str], *, ragged: bool, several: bool
+) -> TextSheet:
+    """Take the delimiter that shows the wanted names, or else that cuts most rows alike.
+
+    `ragged` rows need only be cut. Unless there must be `several` columns, 1,5 is a number.
+    """
+    best = TextSheet(path, text, _NO_DELIMITER)
+    best_score = (_most_hits(best, wanted), 0.5)
     for delimiter in filter(text[:_START].__contains__, _DELIMITERS):
         sheet = TextSheet(path, text, delimiter)
         head = [cells for _, cells in sheet.head]
         widths = Counter(min(len(cells), 2) if ragged else len(cells) for cells in head)
         width = max(widths, key=lambda each: (widths[each], each), default=0)
-        hits = max((len(wanted & set(map(plain_name, c))) for c in head[:50] if c[1:]), default=0)
-        if (width < 2 and not hits) or (delimiter == "," and _are_decimals(head)):
+        if not head or (delimiter == "," and not several and _are_decimals(head)):
             continue
         share = widths[width] / len(head) if width > 1 else 0
         if delimiter == "," and best.delimiter != _NO_DELIMITER:
             share -= 0.2  # decimal commas cut rows alike, too
-        if (hits, share) > best_score:
-            best, best_score = sheet, (hits, share)
+        if (score := (_most_hits(sheet, wanted), share)) > best_score:
+            best, best_score = sheet, score
     return best
+
+
+def _most_hits(sheet: TextSheet, wanted: set[str]) -> int:
+    return max((hits(cells, wanted) for _, cells in sheet.head[:SOUGHT]), default=0)
 
 
 def _are_decimals(rows: list[list[str]]) -> bool:

@@ -27,7 +27,7 @@ class FileData(Source):
             raise InputError("data=file needs a file: add data.path=FILE")
         self.holdout = check_float("data.holdout", holdout, 0, 1, ends="[)")
         self.reading = SequenceReader(**reader).read(str(path))
-        log.info("Read %s: %s", path, self.reading.summary())
+        log.info("Read %s: %s", path, self.reading.summary(warnings=False))
         if max(map(len, self.reading.sequences)) == 1:
             raise InputError(
                 f"{path} has no sequence of two symbols or more"

@@ -11,10 +11,10 @@ import pandas as pd
 
 from hcm.core.errors import InputError, check_int
 from hcm.core.storage import StrPath
-from hcm.data.files.cells import as_list, is_number
+from hcm.data.files.cells import as_list, hits, is_number
 from hcm.data.files.columns import column, place_of
 from hcm.data.files.doubts import doubt
-from hcm.data.files.header import Header, find_header, given_header, hits, numbered, wanted_names
+from hcm.data.files.header import Header, find_header, given_header, numbered, wanted_names
 from hcm.data.files.sheets import (
     TextSheet,
     WorkbookSheet,
@@ -91,9 +91,10 @@ class Table:
             if len(cells) > 1 or not _is_label(cells[0], again):
                 data &= ~again
         double_spaced = (blank[1:] | blank[:-1]).all()
+        # In a single column, a blank row between others is a missing value.
         if len(columns) == 1 and self.holds in ("labels", "numbers") and not double_spaced:
-            end = len(blank) - blank[::-1].argmin()
-            blank[:end] = False  # in a single column, a blank row is a missing value
+            start = (data & ~blank).argmax() if self.holds == "numbers" else 0  # after a title
+            blank[start : len(blank) - blank[::-1].argmin()] = False
         return data & ~blank
 
     def _check_widths(self, lines: np.ndarray, columns: list[Any], width: int) -> None:
@@ -210,9 +211,9 @@ class TableReader:
             return spaced(path, text)
         if delimiter:
             return TextSheet(path, text, delimiter)
-        sheet = find_delimiter(path, text, wanted, ragged=holds == "rows")
-        head = [cells for _, cells in sheet.head]
         several = holds == "rows" or any(name.isdigit() and name != "1" for name in asked)
+        sheet = find_delimiter(path, text, wanted, ragged=holds == "rows", several=several)
+        head = [cells for _, cells in sheet.head]
         undivided = all(len(cells) == 1 and not hits(cells, wanted) for cells in head)
         if undivided and (several or any(hits(cells[0].split(), wanted) for cells in head)):
             return spaced(path, text)

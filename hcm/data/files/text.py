@@ -86,8 +86,8 @@ def read_text(path: StrPath, encoding: str | None = None) -> str:
     if not encoding and taken == _WESTERN and not text.isascii():
         doubt(
             path,
-            f"it is not Unicode, and was read as Western Windows text (data.encoding={_WESTERN}). "
-            "If its letters come out wrong, set data.encoding to the code page it was saved in",
+            f"it is not Unicode, and was read as Western Windows text ({_WESTERN}); to confirm "
+            "or correct that, set data.encoding to the code page in which it was saved",
         )
     text = text.rstrip("\x1a").replace("\ufeff", "")
     if "\r" in text:

@@ -112,6 +112,7 @@ WRITERS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("name", WRITERS)
 def test_tables_give_rounded_z_scores(tmp_path, name):
     WRITERS[name](tmp_path / name)
@@ -153,6 +154,7 @@ def test_whole_numbers_stay_and_a_first_row_that_could_be_data_is_data(tmp_path)
         ("a.mp4", "", "save it as"),
     ],
 )
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_bad_files(tmp_path, name, content, message):
     (tmp_path / name).write_text(content)
     with pytest.raises(InputError, match=message):

@@ -16,15 +16,6 @@ TABLE = "Animal ID,time,act\n1,0.5,None\n1,1.5,café\n1,2.5,0\n2,0.5,1\n2,1.5,re
 CLEAN = [["None", "café", "0"], ["1", "rear up"]]
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="my data.csv", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return SequenceReader(**options).read(tmp_path / name)
-
-    return read
-
-
 AS_SAVED = {
     "clean": TABLE,
     "tabs": TABLE.replace(",", "\t"),
@@ -46,6 +37,7 @@ AS_SAVED = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:.*Western Windows text")
 @pytest.mark.parametrize("variant", AS_SAVED)
 def test_tables_as_people_save_them(read, variant):
     assert read(AS_SAVED[variant], column="act", group="Animal ID").sequences == CLEAN
@@ -148,9 +140,12 @@ def test_any_labels_come_back(tmp_path_factory, symbols, separator, encoding):
     assert SequenceReader(column="key").read(path).sequences == [symbols]
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @given(
     st.binary(max_size=60) | st.text('1,.;"\n\te-', max_size=40).map(str.encode),
-    st.sampled_from(["a.txt", "a.csv", "a.npy", "a.xlsx"]),
+    st.sampled_from(
+        ["a.txt", "a.csv", "a.npy", "a.xlsx", "a.json", "a.fa", "a.TextGrid", "a.not.mat"]
+    ),
 )
 def test_any_bytes_give_sequences_or_a_clear_error(tmp_path_factory, content, name):
     path = tmp_path_factory.mktemp("junk") / name

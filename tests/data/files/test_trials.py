@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from hcm import InputError
@@ -128,3 +129,44 @@ def test_the_cologne_tables_as_saved(public_data):
     assert (sum(trials.rows.values()), trials.rows["repeated"]) == (58_716, 130)
     assert "Empty files (1): 21.csv." in trials.notes
     assert len(trials.participants) == 25
+
+
+@pytest.mark.parametrize("word", ["NULL", "null", "None", "[]"])
+def test_words_for_a_missing_time(read, word):
+    trials = read([HEADER, "s1,NULL,NULL,NULL,0", *ROWS, f"s1,9,a,{word},0"])
+    assert trials.rows == {"scored": 8, "without a stimulus": 1, "without an RT": 1}
+
+
+def test_none_is_a_stimulus_if_people_respond_to_it(read):
+    assert "None" in read([HEADER, *ROWS, "s1,9,None,0.5,0"]).participants[0].stimuli
+
+
+def test_the_first_time_of_a_list_counts(read):
+    lists = ["s1,9,a,[0.5],0", 's1,10,b,"[0.6, 0.9]",0', "s1,11,a,[0.7 0.8],0"]
+    assert read([HEADER, *ROWS, *lists]).participants[0].rt[-3:] == pytest.approx([500, 600, 700])
+
+
+def test_rows_that_are_no_trials_are_not_seen(read):
+    lines = [HEADER, *(line for t, row in enumerate(ROWS, 1) for line in (f"s1,{t},+,,fix", row))]
+    trials = read([*lines, "s1,9,bye,done,"], drop={"error": ["FIX", None]})
+    assert "".join(trials.participants[0].stimuli) == "babababa"
+    assert trials.rows == {"dropped by error": 9, "scored": 8}
+    with pytest.warns(UserWarning, match=r"stimuli '\+'.*data.drop"):
+        read(lines, exclude={"error": "fix"}, trial=None)
+
+
+def test_true_is_one_and_a_value_that_matches_nothing_is_reported(read):
+    lines = [HEADER, *ROWS, "s1,9,a,0.5,TRUE"]
+    assert read(lines, exclude={"error": 1}).rows["excluded by error"] == 1
+    assert read([HEADER, *ROWS, "s1,9,a,0.5,1.0"], exclude={"error": True}).rows["scored"] == 8
+    with pytest.warns(UserWarning, match="data.exclude matched nothing with error=yes"):
+        assert "matched nothing" in read(lines, exclude={"error": "yes"}).summary()
+
+
+def test_each_sheet_is_a_participant(tmp_path):
+    with pd.ExcelWriter(tmp_path / "all.xlsx") as book:
+        for name in ("ann", "bob"):
+            table = pd.DataFrame([row.split(",") for row in ROWS], columns=HEADER.split(","))
+            table.to_excel(book, sheet_name=name)
+    trials = TrialTables(path=tmp_path / "all.xlsx", stimulus="key", rt="rt", unit="s").trials()
+    assert [person.name for person in trials.participants] == ["all ann", "all bob"]

@@ -41,7 +41,8 @@ def is_audacity(start: str) -> bool:
     fractions = any(not match[1].isdigit() or not match[2].isdigit() for match in matches)
     words = any(re.search(r"[^\d.,-]", label) for _, _, label in rows)
     ordered = all(begin <= end for begin, end, _ in rows)
-    return len(matches) == len(found) and ordered and (fractions or words)
+    nearly_all = bool(found) and found[0] is not None and len(matches) >= 0.8 * len(found)
+    return nearly_all and ordered and (fractions or words)
 
 
 def read_audacity(path: Path, text: str, options: Options) -> Events:

@@ -12,7 +12,6 @@ from hcm.data.files.text import TABLE_SUFFIXES, read_text
 
 _BY_SUFFIX = {
     ".npy": "npy",
-    ".mat": "notmat",
     ".textgrid": "textgrid",
     ".json": "json",
     **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
@@ -28,6 +27,9 @@ _FROM_TEXT = {
     "json": nested.read_json,
     "jsonl": nested.read_json,
 }
+_EXPORT = re.compile(
+    r'(?im)^"?(Selection"?[\t,;].*Begin Time|Observation id"?[\t,;])'
+)  # Raven, BORIS
 _START = 20_000  # characters by which a text is recognised
 
 
@@ -37,33 +39,37 @@ def _by_name(path: Path, options: Options) -> str | None:
         raise InputError(f"{path} is an image: use data=grid model=hcm_grid")
     if options.format != "auto":
         return options.format
+    if path.name.lower().endswith(".not.mat") or _starts_with(path, b"MATLAB 5.0 MAT-file"):
+        return "notmat"
     if suffix in _BY_SUFFIX:
         return _BY_SUFFIX[suffix]
     if options.columns is not None:
         return "wide"
-    if options.column is not None or options.group is not None:
-        return None if options.key is not None else "table"
-    if suffix in TABLE_SUFFIXES and suffix != ".tsv" and options.token_separator is None:
+    may_be_text = options.token_separator is not None or suffix == ".tsv"
+    if suffix in TABLE_SUFFIXES and (options.column is not None or not may_be_text):
         return "table"
     return None
 
 
+def _starts_with(path: Path, signature: bytes) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(signature)) == signature
+
+
 def _by_content(path: Path, text: str, options: Options) -> str:
     start = text[:_START].lstrip()
-    if re.match(r'File type = "ooTextFile', start):
+    if start.startswith('File type = "ooTextFile'):
         return "textgrid"
     if options.key is not None or nested.is_json(text):
         return "json"
     if fasta.is_fasta(start):
         return "fasta"
-    if annotations.is_audacity(start):
+    if options.group is None and options.column in (None, 3) and annotations.is_audacity(start):
         return "audacity"
-    if re.search(r"Begin Time \(s\)|Observation id", start[:2000]):  # Raven or BORIS
+    of_tables = (options.column, options.group, options.time, options.delimiter, options.header)
+    named = path.suffix.lower() in TABLE_SUFFIXES and options.token_separator is None
+    if named or any(option is not None for option in of_tables) or _EXPORT.search(start):
         return "table"
-    if options.token_separator is None:
-        of_tables = (options.time, options.delimiter, options.header)
-        if path.suffix.lower() in TABLE_SUFFIXES or of_tables != (None, None, None):
-            return "table"
     return "tagged" if options.word_tag or plain.WORD_TAG in start else "text"
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from hcm.core.errors import InputError
-from hcm.data.files.cells import as_list
+from hcm.data.files.cells import as_list, plain_name
 from hcm.data.files.columns import column, has_column
 from hcm.data.files.doubts import doubt
 from hcm.data.files.formats.times import read_times
@@ -17,7 +17,6 @@ Chosen = tuple[pd.Series, list[pd.Series], list[pd.Series]]  # symbols, groups a
 _RAVEN_TIMES = ["Begin Time (s)", "End Time (s)"]
 _BORIS_TIMES = ["Start (s)", "Stop (s)"]  # of aggregated events, which have a row each
 _BORIS_STATUS = ("Status", "Behavior type")
-_BORIS_OWN = ("Observation id", "Media file path", "Behavioral category", "Subject")
 
 
 def recognise(table: Table, format: str) -> Callable[[Table, Options], Chosen] | None:
@@ -26,8 +25,9 @@ def recognise(table: Table, format: str) -> Callable[[Table, Options], Chosen] |
 
     if format == "raven" or (format == "auto" and has("Selection", *_RAVEN_TIMES)):
         return _raven
-    timed = has(*_BORIS_TIMES) or (has("Time") and any(map(has, _BORIS_STATUS)))
-    like_boris = has("Behavior") and timed and any(map(has, _BORIS_OWN))
+    shown = {cell for _, cells in table.sheet.head for cell in cells}
+    paired = has("Time") and any(map(has, _BORIS_STATUS)) and shown & {"START", "STOP", "POINT"}
+    like_boris = paired or has("Behavior", *_BORIS_TIMES)
     return _boris if format == "boris" or (format == "auto" and like_boris) else None
 
 
@@ -68,14 +68,15 @@ def _boris(table: Table, options: Options) -> Chosen:
             )
     if has_column(names, "Observation id"):
         observations = column(rows, "Observation id")
-        given = [column(rows, name).name for name in groups]
-        if observations.nunique() > 1 and observations.name not in given:
+        asked = [column(rows, name).name for name in groups]
+        if observations.nunique() > 1 and observations.name not in asked:
             groups = [observations.name, *groups]
     times = _BORIS_TIMES
     if not has_column(names, _BORIS_TIMES[0]):
         rows, times = _paired(rows, options), ["Time", "Time of STOP"]
-    if len(as_list(options.time)) == 2 or as_list(options.time) not in ([], times[:1]):
-        times = as_list(options.time)
+    given = as_list(options.time)
+    if list(map(plain_name, given)) not in ([], [plain_name(times[0])]):
+        times = given
     return _chosen(rows, "Behavior" if options.column is None else options.column, groups, times)
 
 
@@ -83,9 +84,9 @@ def _paired(rows: pd.DataFrame, options: Options) -> pd.DataFrame:
     """Without the STOP rows, whose times go to the START of the same subject and behaviour."""
     names = list(rows.columns)
     status = column(rows, next((n for n in _BORIS_STATUS if has_column(names, n)), "Status"))
-    keys = [
-        column(rows, n) for n in ("Observation id", "Subject", "Behavior") if has_column(names, n)
-    ]
+    keys = [column(rows, name) for name in ("Observation id", "Subject") if has_column(names, name)]
+    named = has_column(names, "Behavior") or options.column is None
+    keys.append(column(rows, "Behavior" if named else options.column))
     time = column(rows, "Time")
     order = read_times([time], options.missing)[0].argsort(kind="stable")
     events = pd.concat([status.str.upper(), time, *keys], axis=1).iloc[order]

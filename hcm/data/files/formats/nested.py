@@ -29,7 +29,7 @@ def _parse(text: str) -> Any:
 
 
 def is_json(text: str) -> bool:
-    if not re.match(r"\s*[\[{]", text):
+    if not re.match(r'[\s\[{]*[\[{]\s*["\d-]', text):  # brackets alone are a language to learn
         return False
     try:
         _parse(text)
@@ -45,6 +45,9 @@ def _is_nested(value: Any) -> bool:
 def _find(node: Any, key: str, name: str = "") -> Found:
     """Each value under `key`, at any depth. "a.b" is b under a."""
     if isinstance(node, list):
+        records = [item for item in node if isinstance(item, dict)]
+        if any(key in record for record in records):
+            return [(name, record.get(key), record) for record in records]
         return [found for item in filter(_is_nested, node) for found in _find(item, key, name)]
     if not isinstance(node, dict):
         return []
@@ -101,20 +104,23 @@ def _sequences(path: Path, node: Any, name: str, options: Options) -> Iterator[t
 
 
 def _are_lines(path: Path, items: list[Any], options: Options) -> bool:
-    """Whether strings are each a sequence, as the options say, rather than each a symbol."""
-    if not all(isinstance(item, str) for item in items):
+    """Whether strings are each a sequence rather than each a symbol, which would recur."""
+    if not (items and all(isinstance(item, str) for item in items)):
         return False
     if options.unit == "characters" or options.token_separator is not None:
         return True
     if options.unit == "tokens":
         return any(" " in item for item in items)
-    if len(set(items)) == len(items) and sum(map(len, items)) > 5 * len(items):
-        doubt(
-            path,
-            "each string was taken for one symbol, though none recurs; if each is a sequence, set "
-            "data.unit to characters or tokens",
-        )
-    return False
+    text = "".join(items)
+    few_letters = len(set(text)) <= len(text) / 2
+    if len(set(items)) <= 0.8 * len(items) or len(text) < 3 * len(items) or not few_letters:
+        return False
+    doubt(
+        path,
+        "its strings seldom recur, and each was taken for a sequence; data.unit=characters cuts "
+        "them into letters, and data.unit=tokens into words, or keeps single words as symbols",
+    )
+    return True
 
 
 def _cell(value: Any) -> str:
@@ -146,10 +152,11 @@ def read_json(path: Path, text: str, options: Options) -> Events:
         raise _choose_a_key(path, document, f"has no key {str(key)!r}")
     values = [value for _, value, _ in found]
     if len(found) > 1 and not any(map(_is_nested, values)):
-        if options.group is not None or options.time is not None:
+        are_rows = options.group is not None or options.time is not None
+        if are_rows and not _are_lines(path, values, options):
             inner = str(key) if str(key) in found[0][2] else str(key).rpartition(".")[2]
             return _records(path, found, inner, options)
-        found = [("", values, {})]
+        found = found if are_rows else [("", values, {})]
     elif options.time is not None:
         doubt(path, "data.time was not used: it needs records that hold one symbol each")
     named = [

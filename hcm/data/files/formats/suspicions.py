@@ -20,7 +20,10 @@ _MARKUP = re.compile(
       | [@%*][A-Za-z]{3,}[:\ ]? | \#+\ \w+\ = | >\w | LOCUS\ | \+$ | \d+\t\S+\t.*\t.*\t""",
     re.VERBOSE,
 )
-_OPENING = re.compile(r"<\?xml|<!DOCTYPE|<html|X: ?\d+$|@UTF8|@Begin|LOCUS {2,}|\*\*kern|WEBVTT")
+_OPENING = re.compile(
+    r"<\?xml|<!DOCTYPE|<html|X: ?\d+$|@UTF8|@Begin|LOCUS {2,}|\*\*kern|WEBVTT"
+    r"""|[\[{]+\s*["'\d]"""
+)
 
 
 def suspicion(path: Path, lines: list[str], unit: str, options: Options) -> str | None:
@@ -29,24 +32,27 @@ def suspicion(path: Path, lines: list[str], unit: str, options: Options) -> str 
     if options.format == "auto":
         if _is_table(lines):
             return (
-                f"it looks like a table, but was read as text, in {unit} (data.format=text); for "
+                f"it looks like a table, but was read as text, in {unit}; for "
                 "a table, name the column of symbols with data.column"
             )
         if _is_structured(path, lines):
             return (
                 f"it looks like a structured format that is not known, and was read as plain text, "
-                f"in {unit}, markup and all; take the symbols out first, or set data.format=text"
+                f"in {unit}, markup and all; take the symbols out first, or confirm with data.format=text"
             )
     settled = options.token_separator or options.format != "auto" or options.unit == "characters"
     if not settled and (mark := _parting_mark(lines, str(options.separator or ""))):
         return (
-            f"its lines were read as {unit} with their {mark!r} left in (data.format=text); "
+            f"its lines were read as {unit} with their {mark!r} left in; "
             f"""if these part the symbols, set "data.token_separator='{mark}'\""""
         )
     if options.unit == "auto" and unit == "characters" and _has_a_symbol_per_line(lines):
+        advice = "data.unit=tokens data.join_lines=true"
+        if is_number(lines[-1]) != is_number(lines[0]) or any(" " in line for line in lines):
+            advice = "data.format=table"  # which knows a header, and labels with spaces
         return (
-            f"lines such as {max(lines, key=len)!r} were read as characters (data.unit=characters)"
-            "; if each line is one symbol, set data.unit=tokens data.join_lines=true"
+            f"lines such as {max(lines, key=len)!r} were read as characters"
+            f"; if each line is one symbol, set {advice}"
         )
     return None
 
@@ -55,7 +61,7 @@ def _is_structured(path: Path, lines: list[str]) -> bool:
     if _STRUCTURED_SUFFIXES.fullmatch(path.suffix.lower()) or _OPENING.match(lines[0]):
         return True
     marked = sum(_MARKUP.match(line) is not None for line in lines)
-    return marked >= max(2, len(lines) / 8) or lines[0].startswith(('{"', "[[", "[{"))
+    return marked >= max(2, len(lines) / 8)
 
 
 def _is_table(lines: list[str]) -> bool:

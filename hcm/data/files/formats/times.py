@@ -11,7 +11,7 @@ from hcm.data.files.cells import NULLS, describe, is_number, numbers, plain_name
 from hcm.data.files.columns import has_column
 
 _ENDINGS = {"start": ("end", "stop"), "begin": ("end",), "onset": ("offset",)}
-_FRAMES = re.compile(r"(?<![a-z])frames?(?![a-z])", re.IGNORECASE)
+_FRAMES = re.compile(r"(?!.*(time|sec|\(s\))).*frame", re.IGNORECASE)
 _MILLISECONDS = re.compile(r"(?<![a-z])(ms|msec|millis|milliseconds)(?![a-z])", re.IGNORECASE)
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d*)?)")
 
@@ -61,7 +61,7 @@ def read_times(
     """Starts, ends and their unit. Dates count from the earliest. What has no end is a point."""
     missing = {*missing, *NULLS}
     starts, are_dates = _values(times[0], missing)
-    unit = "frames" if _FRAMES.search(str(times[0].name)) else "seconds"
+    unit = "frames" if _FRAMES.match(str(times[0].name)) else "seconds"
     ends = starts + (unit == "frames")
     if len(times) > 1:
         given = _values(times[1], missing)[0]
