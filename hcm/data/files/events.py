@@ -121,7 +121,7 @@ class Events:
         found = self.codes == self.symbols.index(symbol)
         first = self.first.copy()
         first[1:] |= found[:-1]
-        return self._select(~found, first[~found]), np.count_nonzero(found)
+        return self._select(~found, first[~found]), int(np.count_nonzero(found))
 
     def split_at_pauses(self, gap: float) -> Self:
         """A pause lasts from the latest end so far in the group to the next start."""

@@ -66,6 +66,9 @@ class FmriData:
 
     paths = ("path", *COMPANIONS)
     forwards_to = GridReader
+    regions: list[str]
+    coordinates: np.ndarray | None
+    _rule: str
 
     def __init__(
         self,
@@ -173,7 +176,7 @@ class FmriData:
     def _covered(self, series: list[np.ndarray], source: Path) -> np.ndarray:
         """Keep the regions in which everybody has values, and return a mask of them."""
         empty = np.array([np.isnan(values).all(axis=0) for values in series])
-        covered = ~empty.any(axis=0)
+        covered = empty.sum(axis=0) == 0
         if not covered.any():
             raise InputError(f"no region of {source} has values in every participant")
         if not covered.all():

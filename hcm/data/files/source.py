@@ -8,7 +8,7 @@ from hcm.core.alphabet import Symbol
 from hcm.core.errors import InputError, check_float
 from hcm.data.files.doubts import doubt
 from hcm.data.files.sequences import SequenceReader
-from hcm.data.source import Source, Split, hold_out
+from hcm.data.source import Sequences, Source, Split, hold_out
 
 _JOIN = "data.unit=tokens data.join_lines=true"
 log = logging.getLogger(__name__)
@@ -46,7 +46,8 @@ class FileData(Source):
 
     def split(self, axes: dict[str, Any], seed: int) -> Split:
         """The end is held out. The alphabet is the whole file's, so that all can be scored."""
-        train, test, alphabet = self.reading.sequences, [], self.reading.alphabet()
+        train, alphabet = self.reading.sequences, self.reading.alphabet()
+        test: Sequences = []
         if self.holdout:
             train, test = hold_out(train, self.holdout)
         return Split(axes=axes, train=train, test=test, alphabet=alphabet, reading=self.reading)

@@ -26,10 +26,9 @@ def read_npy(path: Path) -> Events:
     rows = array.reshape(1, -1) if array.ndim == 1 or array.shape[1] == 1 else array
     distinct = np.unique(rows)
     if array.dtype.kind in "US":
-        symbols = (
-            np.strings.decode(distinct, errors="replace") if array.dtype.kind == "S" else distinct
-        )
-        symbols = symbols.tolist()
+        symbols = [
+            s.decode(errors="replace") if isinstance(s, bytes) else s for s in distinct.tolist()
+        ]
         check_labels(symbols, rows.size, str(path))
     else:
         try:

@@ -38,7 +38,8 @@ def suspicion(path: Path, lines: list[str], unit: str, options: Options) -> str 
         if _is_structured(path, lines):
             return (
                 f"it looks like a structured format that is not known, and was read as plain text, "
-                f"in {unit}, markup and all; take the symbols out first, or confirm with data.format=text"
+                f"in {unit}, markup and all; take the symbols out first, or confirm with "
+                "data.format=text"
             )
     settled = options.token_separator or options.format != "auto" or options.unit == "characters"
     if not settled and (mark := _parting_mark(lines, str(options.separator or ""))):
