@@ -8,10 +8,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import entr, expit, logit
 
 from hcm.chunking.compressive.segment_cues import JOINT, Cues, inner_places
 from hcm.chunking.compressive.segment_vocabulary import Vocabulary
+from hcm.chunking.lattice import Lattice
+from hcm.chunking.lexicon import Lexicon
+from hcm.chunking.matcher import Matcher
 from hcm.core.alphabet import END
 from hcm.core.storage import pack_array, unpack_array
 
@@ -31,13 +34,16 @@ class Trust(NamedTuple):
 
         If the joints look like words' ends, the chunks are phrases, and the vocabulary's words
         would be too: the cues then lead, with a bias for cuts. If they do not, the chunks are
-        pieces of words: the vocabulary then leads, and a cut costs the log of its frequency.
-        The numbers were chosen on the development corpora of docs/words.md.
+        pieces of words: the vocabulary then leads, and a cut costs the log of its frequency,
+        unless the cues leave little doubt. The numbers were chosen on the development corpora
+        of docs/words.md.
         """
         like_ends = chances[joints].sum() / (joints.sum() + len(joints) / 100 + 1)
         phrases = np.interp(like_ends, [0.55, 0.7], [0, 1])
-        frequency = (chances.sum() + 1) / (len(chances) + 1)
-        for_pieces, for_phrases = np.array([0.65, np.log(frequency)]), np.array([1.5, 3.0])
+        frequency = (chances.sum() + 1) / (len(chances) + 2)
+        doubt = _entropy(chances).sum() / (_entropy(frequency) * (len(chances) + 1))
+        for_pieces = np.array([0.65, np.log(frequency) * min(doubt / 0.2, 1)])
+        for_phrases = np.array([1.5, 3.0])
         return cls(*((1 - phrases) * for_pieces + phrases * for_phrases).tolist())
 
     def prior(self, odds: np.ndarray) -> np.ndarray:
@@ -48,6 +54,7 @@ class Trust(NamedTuple):
 class WordModel:
     """Cutting the training text at strengths from `thresholds[i]` up gave `lengths[i]`."""
 
+    chunks: Matcher
     cues: Cues
     trust: Trust
     vocabulary: Vocabulary
@@ -55,7 +62,7 @@ class WordModel:
     thresholds: np.ndarray
 
     @classmethod
-    def learn(cls, atoms: int, text: np.ndarray, follows: np.ndarray) -> "WordModel":
+    def learn(cls, chunks: Lexicon, text: np.ndarray, follows: np.ndarray) -> "WordModel":
         """Stochastic EM from the cues: draw cuts, count their words, and judge each place anew."""
         cues, inner = Cues.learn(text, follows), inner_places(text)
         odds = cues.log_odds(text)
@@ -63,9 +70,11 @@ class WordModel:
         prior, rng = trust.prior(odds), np.random.default_rng(0)
         chances = expit(prior / trust.weight)
         for _ in range(_ROUNDS):
-            vocabulary = Vocabulary.count(atoms, text, rng.random(len(chances)) < chances)
+            vocabulary = Vocabulary.count(chunks.atoms, text, rng.random(len(chances)) < chances)
             chances = vocabulary.probabilities(text, prior)
-        return cls(cues, trust, vocabulary, *_calibrate(text, _strengths(chances, odds)[inner]))
+        matcher = Matcher(chunks)
+        strengths = _strengths(chances, odds, Lattice.of(matcher, text))
+        return cls(matcher, cues, trust, vocabulary, *_calibrate(text, strengths[inner]))
 
     def probabilities(self, codes: np.ndarray) -> np.ndarray:
         """That a word ends between each symbol and the next."""
@@ -76,7 +85,8 @@ class WordModel:
         if length is None:
             return self.probabilities(codes) > 0.5
         odds = self.cues.log_odds(codes)
-        strengths = _strengths(self.vocabulary.probabilities(codes, self.trust.prior(odds)), odds)
+        chances = self.vocabulary.probabilities(codes, self.trust.prior(odds))
+        strengths = _strengths(chances, odds, Lattice.of(self.chunks, codes))
         threshold = np.interp(length, self.lengths, self.thresholds, left=-np.inf)
         return (strengths >= threshold) | ~inner_places(codes)
 
@@ -91,19 +101,36 @@ class WordModel:
         return {"segmenter": model}
 
     @classmethod
-    def restore(cls, state: dict[str, Any], atoms: int) -> "WordModel":
+    def restore(cls, state: dict[str, Any], chunks: Lexicon) -> "WordModel":
         model = state["segmenter"]
         trust = Trust(float(model["trust"]["weight"]), float(model["trust"]["bias"]))
         lengths, thresholds = unpack_array(model["lengths"]), unpack_array(model["thresholds"])
         if not (len(lengths) and np.isfinite([lengths, thresholds]).all()):
             raise ValueError("the lengths of words and their thresholds are not numbers")
-        vocabulary = Vocabulary.restore(model["vocabulary"], atoms)
-        return cls(Cues.restore(model["cues"]), trust, vocabulary, lengths, thresholds)
+        cues = Cues.restore(model["cues"])
+        vocabulary = Vocabulary.restore(model["vocabulary"], chunks.atoms)
+        return cls(Matcher(chunks), cues, trust, vocabulary, lengths, thresholds)
 
 
-def _strengths(chances: np.ndarray, odds: np.ndarray) -> np.ndarray:
-    """Ranks places by their probability. The cues decide among those that are all but certain."""
-    return logit(chances.clip(1e-300, 1 - 1e-6)) + odds / 1000
+def cuts_of_parse(lattice: Lattice, costs: np.ndarray) -> np.ndarray:
+    """Whether the cheapest parse has a cut between each symbol and the next."""
+    cuts = np.zeros(len(lattice.longest) - 1, dtype=bool)
+    cuts[lattice.lengths[lattice.best_parse(costs)[:-1]].cumsum() - 1] = True
+    return cuts
+
+
+def _entropy(chances: np.ndarray) -> np.ndarray:
+    return entr(chances) + entr(1 - chances)
+
+
+def _strengths(chances: np.ndarray, odds: np.ndarray, chunks: Lattice) -> np.ndarray:
+    """Ranks places by their probability.
+
+    Among those that are all but certain, the cuts of the parse into the fewest chunks come first,
+    and then the cues decide. So units that are longer than words follow the hierarchy.
+    """
+    between_chunks = cuts_of_parse(chunks, np.ones(len(chunks.lengths) - 1))
+    return logit(chances.clip(1e-300, 0.999)) + between_chunks / 10 + odds / 1000
 
 
 def _calibrate(text: np.ndarray, strengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,6 +4,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from hcm.chunking.compressive.segment_model import cuts_of_parse
 from hcm.chunking.lattice import Lattice
 from hcm.chunking.lexicon import Lexicon
 from hcm.chunking.matcher import Matcher
@@ -14,8 +15,8 @@ from hcm.core.storage import pack_array, unpack_array
 class WordList:
     """A word's reliability is the share of its occurrences that were taken for a word."""
 
-    def __init__(self, state: dict[str, Any], atoms: int) -> None:
-        self._lexicon = Lexicon(atoms, state["words"])
+    def __init__(self, state: dict[str, Any], chunks: Lexicon) -> None:
+        self._lexicon = Lexicon(chunks.atoms, state["words"])
         self._reliability = shares = unpack_array(state["reliability"])
         if shares.shape != (len(self._lexicon),) or not (np.isfinite(shares) & (shares >= 0)).all():
             raise ValueError("the words and their reliabilities do not match")
@@ -29,10 +30,7 @@ class WordList:
         if length is not None:
             _refuse("length=")
         lattice = Lattice.of(self._matcher, codes)
-        parse = lattice.best_parse(-self._reliability * self._lexicon.lengths)
-        cuts = np.zeros(len(codes) - 1, dtype=bool)
-        cuts[lattice.lengths[parse[:-1]].cumsum() - 1] = True
-        return cuts
+        return cuts_of_parse(lattice, -self._reliability * self._lexicon.lengths)
 
     def state(self) -> dict[str, Any]:
         longer = self._lexicon.strings[self._lexicon.atoms :]

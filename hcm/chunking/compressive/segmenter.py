@@ -51,11 +51,11 @@ class Segmenter:
     def _model(self) -> WordModel | WordList:
         if self._learned is None:
             text, follows = unfold(self._chunks, self._parse, _MOST_SYMBOLS)
-            self._learned = WordModel.learn(self._chunks.atoms, text, follows)
+            self._learned = WordModel.learn(self._chunks, text, follows)
         return self._learned
 
 
 def restore_segmenter(state: dict[str, Any], chunks: Lexicon) -> Segmenter:
     """From a model's state, which holds what `Segmenter.state` gave, now or in release 0.1."""
     restore = WordModel.restore if "segmenter" in state else WordList
-    return Segmenter(chunks, np.empty(0, dtype=np.int32), restore(state, chunks.atoms))
+    return Segmenter(chunks, np.empty(0, dtype=np.int32), restore(state, chunks))
