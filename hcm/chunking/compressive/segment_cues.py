@@ -1,9 +1,9 @@
 """What the symbols around a word's end look like, learned from a hierarchy without labels.
 
 The hierarchy is sure of two things: a word ends between two chunks of the parse, and none ends in
-a chunk that is spelled with single symbols, or with parts that never stand alone. It is unsure at
-the joints of the other chunks, such as "the dog" and "th at". The sure places teach a classifier,
-which then judges all places. The starts of sequences add to that, as they show how words begin.
+a chunk that is spelled with single symbols. It is unsure at the joints of a chunk that is made of
+longer ones, as both "the dog" and "th at" are. The sure places teach a classifier, which then
+judges all places. The starts of sequences add to that, as they show how words begin.
 """
 
 from typing import Any
@@ -96,10 +96,9 @@ def inner_places(text: np.ndarray) -> np.ndarray:
 def unfold(chunks: Lexicon, parse: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     """The first `most` symbols of a parse and a last END, and what follows each of them."""
     inner: dict[int, list[int]] = {}
-    stands_alone = chunks.count(parse) > 0
     for chunk in np.argsort(chunks.lengths, kind="stable").tolist():
         parts = chunks.parts[chunk]
-        if parts and min(parts) >= chunks.atoms and stands_alone[list(parts)].any():
+        if parts and min(parts) >= chunks.atoms:
             inner[chunk] = [place for part in parts for place in (*inner[part], JOINT)][:-1]
         else:
             inner[chunk] = [INSIDE] * (len(chunks.strings[chunk]) - 1)
