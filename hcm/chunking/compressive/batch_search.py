@@ -1,7 +1,15 @@
-"""The search for lexicons of any size: join and delete many chunks at once, by estimated gain."""
+"""Changes to a lexicon of any size: many joins and deletions at once, by their estimated gains.
+
+With prior count h, a stream that uses K chunks n_1 ... n_K times, N in all, costs
+
+    log Γ(N + Kh) - log Γ(Kh) - Σ [log Γ(n_i + h) - log Γ(h)]   nats.
+
+So a change of one count saves R(n, d) = log Γ(n + d + h) - log Γ(n + h), which is `_rise`, and a
+change of N costs the like. Each gain below adds up such terms, with the parse held fixed.
+"""
 
 import math
-from collections.abc import Callable
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -11,32 +19,45 @@ from hcm.chunking.lexicon import Lexicon
 from hcm.core.alphabet import END
 from hcm.core.jit import inline_kernel, lean_kernel
 
-ROUNDS = 25
-_SETTLED = 1e-3  # a round that shortens the description by a smaller share ends the search
+_ROUNDS = 25
+_SETTLED = 1e-3  # a round that shortens the description by a smaller share is the last to join
 _SLACK = 3.0  # nats that a join may seem to lose and still be tried, as estimates are rough
 _GROWTH = 2  # joins per round, as a multiple of the lexicon's size
 
 
-def search_in_batches(
-    current: Description, max_length: int, report: Callable[[Description], None]
-) -> Description:
-    """Alternate joins, EM and deletions. `report` is called after each round."""
-    before = math.inf
-    for _ in range(ROUNDS):
-        grown = _with_joins(current, max_length)
-        grown.reestimate()
-        current = without_idle(grown)
-        report(grown)
-        if grown.nats > before * (1 - _SETTLED):
-            break
-        before = grown.nats
-    current.reestimate()
-    current = without_idle(current)
-    current.reestimate()
-    return current
+class Batches:
+    """Each round proposes all joins that promise to pay. Its refit deletes what does not."""
+
+    def __init__(self, max_length: int) -> None:
+        self._max_length, self._rounds_left, self._before = max_length, _ROUNDS, math.inf
+
+    def propose(self, current: Description) -> Iterator[Description]:
+        """Joins; and if they fail, or the search has settled, no change but the deletions."""
+        if current.nats > self._before * (1 - _SETTLED):
+            self._rounds_left = min(self._rounds_left, 1)
+        self._rounds_left, self._before = self._rounds_left - 1, current.nats
+        if self._rounds_left > 0:
+            yield _with_joins(current, self._max_length)
+        if self._rounds_left >= 0:
+            yield Description(current.text, current.lexicon, current.counts, current.lattice)
+
+    def refit(self, proposal: Description) -> Description:
+        return pruned(proposal)
 
 
-def count_pairs(parse: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def pruned(described: Description) -> Description:
+    """Fit the counts, delete the chunks whose parts would serve better, and fit again."""
+    described.reestimate()
+    lexicon, counts = described.lexicon, described.counts.copy()
+    kept = np.ones(len(lexicon), dtype=bool)
+    order = lexicon.atoms + np.argsort(counts[lexicon.atoms :], kind="stable")
+    _delete(counts, counts.sum(), *described.parts(), order, *_entry_nats(described), kept)
+    smaller = described.without(kept, counts)
+    smaller.reestimate()
+    return smaller
+
+
+def _count_pairs(parse: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The left and right chunks of each pair of neighbours, and how often it occurs."""
     keys = parse[:-1].astype(np.int64) * size + parse[1:]
     keys, counts = np.unique(keys[(parse[:-1] != END) & (parse[1:] != END)], return_counts=True)
@@ -44,7 +65,12 @@ def count_pairs(parse: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, n
 
 
 def _entry_nats(current: Description) -> tuple[float, float]:
-    """What one more chunk of two parts costs, apart from those parts; and each further part."""
+    """What one more chunk of two parts costs, apart from those parts; and each further part.
+
+    One more chunk adds h to the stream's N + Kh and Kh, which costs about h log(1 + N / Kh). With L
+    longer chunks and E parts beyond their second, Laplace's rule ends a chunk with probability
+    L / (L + E), and goes on with E / (L + E). The lexicon's order says nothing: log L comes back.
+    """
     size, total = len(current.lexicon), current.counts.sum()
     longer = size - current.lexicon.atoms + 1
     extra = len(current.parts()[0]) - 2 * longer + 3
@@ -55,7 +81,7 @@ def _entry_nats(current: Description) -> tuple[float, float]:
 def _with_joins(current: Description, max_length: int) -> Description:
     lexicon, parse = current.lexicon, current.parse()
     uses = lexicon.count(parse).astype(float)
-    left, right, together = count_pairs(parse, len(lexicon))
+    left, right, together = _count_pairs(parse, len(lexicon))
     together = np.where(left == right, np.minimum(together, uses[left] // 2), together)
     likely = np.flatnonzero(
         (together > np.maximum(uses[left] * uses[right] / uses.sum(), 1))
@@ -82,19 +108,14 @@ def _with_joins(current: Description, max_length: int) -> Description:
 def _join_gains(
     uses: np.ndarray, left: np.ndarray, right: np.ndarray, together: np.ndarray
 ) -> np.ndarray:
-    """The nats that the stream saves if each pair becomes one chunk, and is spelled once."""
+    """The nats that the stream saves if each pair becomes one chunk, and is spelled once.
+
+    If ab is used c times, then a and b each lose c uses and get one as a part, and N changes by
+    2 - c. So the gain is R(0, c) + R(n_a, 1 - c) + R(n_b, 1 - c), less the cost of that change.
+    """
     gains = np.empty(len(left))
     _fill_gains(uses, uses.sum(), left, right, together, gains)
     return gains
-
-
-def without_idle(current: Description) -> Description:
-    """Delete the chunks whose parts would describe their uses more briefly."""
-    lexicon, counts = current.lexicon, current.counts.copy()
-    kept = np.ones(len(lexicon), dtype=bool)
-    order = lexicon.atoms + np.argsort(counts[lexicon.atoms :], kind="stable")
-    _delete(counts, counts.sum(), *current.parts(), order, *_entry_nats(current), kept)
-    return current.without(kept, counts)
 
 
 @inline_kernel
@@ -132,7 +153,11 @@ def _delete(
     further: float,
     kept: np.ndarray,
 ) -> None:
-    """Try each chunk in turn, handing the uses of a deleted one to its parts."""
+    """Try each chunk in turn, handing the uses of a deleted one to its parts.
+
+    This undoes a join. A chunk with c uses and m parts loses them all, each part gains c - 1, and N
+    changes by (c - 1) m - c. Its entry is saved too. A chunk stays for now if a part has just gone.
+    """
     atoms = len(counts) - len(order)
     total += PRIOR_COUNT * (len(counts) - 1)
     for chunk in order:

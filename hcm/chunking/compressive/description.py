@@ -18,6 +18,7 @@ from hcm.chunking.lexicon import Lexicon
 from hcm.core.alphabet import END
 from hcm.core.jit import lean_kernel
 
+TOLERANCE = 0.01  # nats that count as no change
 _LEAST_COUNT = 0.14  # exp(digamma(PRIOR_COUNT)): variational Bayes' weight for an unused chunk
 
 
@@ -58,7 +59,7 @@ class Description:
         self.nats = stream_nats(self.counts) - choice + self._shape_nats
         self.passes += 1
 
-    def converge(self, tolerance: float, target: float = math.inf) -> None:
+    def converge(self, target: float = math.inf) -> None:
         """EM with Varadhan and Roland's extrapolation. Gives up if `target` is out of reach."""
         for _ in range(20):
             first = np.sqrt(self.counts)
@@ -66,7 +67,7 @@ class Description:
             second, before = np.sqrt(self.counts), self.nats
             self.reestimate()
             counts, nats = self.counts, self.nats
-            if before - nats < tolerance or nats - 30 * (before - nats) > target:
+            if before - nats < TOLERANCE or nats - 30 * (before - nats) > target:
                 return
             step, bend = second - first, np.sqrt(counts) - 2 * second + first
             stride = min(max(math.sqrt(step @ step / (bend @ bend + 1e-12)), 1), 30)

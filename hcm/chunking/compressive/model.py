@@ -4,7 +4,7 @@ It has three parts: `search` finds the lexicon, `prediction` predicts from it, a
 words with it.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, Self
@@ -13,28 +13,21 @@ import numpy as np
 
 from hcm.chunking.chain import Chain
 from hcm.chunking.chunk_model import ChunkModel, Inventory
-from hcm.chunking.compressive.batch_search import search_in_batches
 from hcm.chunking.compressive.description import Description
-from hcm.chunking.compressive.exclusive import affordable
-from hcm.chunking.compressive.local_search import LocalSearch
 from hcm.chunking.compressive.prediction.learning import learn_wager
 from hcm.chunking.compressive.prediction.predictor import Predictor
 from hcm.chunking.compressive.prediction.wager import Wager
+from hcm.chunking.compressive.search import Report, search
 from hcm.chunking.compressive.segmenter import Segmenter, restore_segmenter
 from hcm.chunking.lattice import Lattice
 from hcm.chunking.lexicon import Lexicon
 from hcm.chunking.matcher import Matcher
-from hcm.chunking.rational.model import MAX_LENGTH, RationalHCM
+from hcm.chunking.rational.model import MAX_LENGTH
 from hcm.core.alphabet import Corpus
 from hcm.core.errors import NewerFormatError, check_flag, check_int
 from hcm.core.locking import locked
 
-Report = Callable[[Description], None]
-
 _STATE_VERSION = 2
-_FIRST_JOINS = 1000  # the most that the rational learner makes for a start
-_SHORT_TEXT = 200_000  # symbols up to which a second search starts from the atoms
-_SMALL_LEXICON = 60  # longer chunks up to which changes are tried one at a time
 
 
 class _Inventory(Inventory):
@@ -110,7 +103,7 @@ class CompressiveHCM(ChunkModel):
 
     def _fit(self, corpus: Corpus) -> None:
         with _reporting(self._progress) as report:
-            best = self._search(corpus, report)
+            best = search(corpus, self.max_length, self.context and self.exclusive, report)
         atoms, chain = best.lexicon.atoms, best.chain()
         lexicon = Lexicon(atoms, best.lexicon.strings[atoms:], best.part_lists())
         parse = best.lattice.stretch(0, len(corpus.text)).best_parse(-np.log(chain.probabilities))
@@ -119,33 +112,6 @@ class CompressiveHCM(ChunkModel):
         if self.context:
             self._wager = learn_wager(best, self._inventory.chain, memory=self.memory)
         self._segmenter = Segmenter(lexicon, parse)
-
-    def _search(self, corpus: Corpus, report: Report) -> Description:
-        atoms, text = len(corpus.alphabet), corpus.text
-        rational = RationalHCM(
-            correction="bonferroni", max_chunks=atoms + _FIRST_JOINS, max_length=self.max_length
-        )
-        inventory = rational.fit(corpus)._learned()
-        starts = [Description(text, inventory.lexicon, inventory.counts + 1.0)]
-        if len(text) <= _SHORT_TEXT:
-            starts.append(_unchunked(corpus))
-        found = [search_in_batches(start, self.max_length, report) for start in starts]
-
-        best = _shortest(found)
-        if atoms < len(best.lexicon) <= atoms + 2 * _SMALL_LEXICON:
-            found.append(_unchunked(corpus))  # joins by frequency can all be off by one symbol
-        local = LocalSearch(self.max_length, budget=30_000_000 + 40 * len(text))
-        for start in found:
-            if len(start.lexicon) <= atoms + _SMALL_LEXICON:
-                report(best := _shortest([best, local.descend(start)]))
-        if (
-            self.context
-            and self.exclusive
-            and atoms < len(best.lexicon) <= _SMALL_LEXICON
-            and affordable(best)
-        ):
-            report(best := _shortest([best, local.descend_exclusive(best)]))
-        return best
 
     def _parse(self, codes: np.ndarray) -> np.ndarray:
         return Lattice.of(self._inventory.matcher, codes).best_parse(self._inventory.costs)
@@ -196,15 +162,6 @@ class CompressiveHCM(ChunkModel):
         self._segmenter = restore_segmenter(state, plain.lexicon)
 
 
-def _unchunked(corpus: Corpus) -> Description:
-    lexicon = Lexicon(len(corpus.alphabet))
-    return Description(corpus.text, lexicon, lexicon.count(corpus.text) + 1.0)
-
-
-def _shortest(descriptions: Iterable[Description]) -> Description:
-    return min(descriptions, key=lambda described: described.nats)
-
-
 @contextmanager
 def _reporting(wanted: bool) -> Iterator[Report]:
     if not wanted:
@@ -212,7 +169,7 @@ def _reporting(wanted: bool) -> Iterator[Report]:
         return
     from tqdm.auto import tqdm
 
-    with tqdm(desc="CompressiveHCM", unit=" rounds") as bar:
+    with tqdm(desc="CompressiveHCM", unit=" changes") as bar:
 
         def report(described: Description) -> None:
             bits = described.nats / np.log(2) / len(described.text)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hcm.chunking.chain import Chain
-from hcm.chunking.compressive.batch_search import without_idle
+from hcm.chunking.compressive.batch_search import pruned
 from hcm.chunking.compressive.description import Description
 from hcm.chunking.compressive.prediction.contexts import CHUNKS, LADDER, Expert
 from hcm.chunking.compressive.prediction.ladder import GATE_LIMIT, Slopes, Weights
@@ -73,10 +73,7 @@ def _trials(described: Description) -> Iterator[_Trial]:
         cut = nearest if abs(nearest - cut) < size / 4 else cut
         before = np.append(text[max(cut - _LEAD_IN, 0) : cut], np.int32(END))
         # A chunk that pays only thanks to the stretch would give it away.
-        earlier = Description(before, described.lexicon, described.counts)
-        earlier.reestimate()
-        earlier = without_idle(earlier)
-        earlier.reestimate()
+        earlier = pruned(Description(before, described.lexicon, described.counts))
         yield _Trial(before, text[cut:stop], earlier.chain())
         stop = cut
         if part * size >= _HELD_OUT or cut == 0:
