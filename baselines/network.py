@@ -42,7 +42,7 @@ class Network(StreamingModel):
             It is widened to 60 symbols or twice the share, and narrowed to 10,000 symbols.
         patience: Stop after this many validations without progress.
         max_steps: A run stops here at the latest.
-        refit: Then start again on all the data, for as many passes as validated best.
+        refit: Then go on from the best weights for a short while, on all the data.
         anneal: Lower the learning rate in a straight line, to reach 0 at `max_steps`.
         budget: If given, try other sizes, rates, regularisation and windows on validation data,
             for this many passes over the data in all. `chosen` then has the best.

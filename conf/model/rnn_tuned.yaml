@@ -2,6 +2,5 @@
 defaults: [rnn, _self_]
 layers: 1
 units: 72
-dropout: 0.15
 anneal: true
-budget: 50  # passes over the training data, for all trials together
+budget: 30  # passes over the training data, for all trials together

@@ -143,7 +143,7 @@ class NetworkModule(ModelModule):
         carry = self.recipe.carry_state and self._fitting
         nats = self._carried_nats(batch) if carry else window_nats(self.network, batch)
         targets = max(count_targets(batch), 1)
-        self.log("train_bits", nats.detach() / targets / math.log(2), prog_bar=True)
+        self._bits = nats.detach() / targets / math.log(2)
         # Dividing by this batch's own count would favour the symbols of short windows.
         loader = self.trainer.train_dataloader
         if isinstance(loader, RandomWindows):
@@ -171,10 +171,14 @@ class NetworkModule(ModelModule):
     def _after_step(self) -> None:
         span = min(max(self.trainer.num_training_batches / 2, 1), _LONGEST_AVERAGE)
         self.progress.update(self.network, span if self.recipe.epochs is None else 1)
-        last = self.recipe.stop_at or self.recipe.max_steps
-        is_done = self.recipe.epochs is None and self.global_step >= last
+        is_done = self.recipe.epochs is None and self.global_step >= self.recipe.max_steps
         if is_done or self.global_step == self.trainer.max_steps:
             self.trainer.should_stop = True  # unlike the Trainer's own limit, this validates again
+        # Logging takes a tenth of a small network's step, so it is done only when someone may look.
+        every = self.trainer.log_every_n_steps  # type: ignore[attr-defined]
+        is_written = every and self.global_step % every == 0 and self.trainer.loggers
+        if is_written or self.trainer.is_last_batch or self.trainer.should_stop:
+            self.log("train_bits", self._bits, prog_bar=True, batch_size=1)
 
     def on_train_epoch_end(self) -> None:
         if self._fitting and self.current_epoch + 1 == self.recipe.epochs:
@@ -223,7 +227,7 @@ class NetworkModule(ModelModule):
     def _log_bits(self, name: str) -> float:
         """Log the mean loss of the batches scored since the last call, and return it in nats."""
         loss, self._nats, self._targets = self._nats / self._targets, 0.0, 0
-        self.log(name, loss / math.log(2), prog_bar=True)
+        self.log(name, loss / math.log(2), prog_bar=True, batch_size=1)
         return loss
 
 

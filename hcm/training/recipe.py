@@ -18,7 +18,7 @@ _MANY_ROWS = 48  # fewer windows are quickest as one batch, however much of it i
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """The options are those of `baselines.LSTM`, and two that `train` sets for one run."""
+    """The options are those of `baselines.LSTM`, and one that tuning sets."""
 
     learning_rate: float
     weight_decay: float
@@ -34,7 +34,6 @@ class Recipe:
     anneal: bool = False
     refit: bool = False
     budget: float | None = None
-    stop_at: int | None = None  # a refit ends here, wherever its annealing has got to
     validation_window: int | None = None  # trials with different windows share one for validation
 
     def __post_init__(self) -> None:

@@ -19,8 +19,10 @@ from hcm.training.network import NetworkModule
 from hcm.training.recipe import Recipe
 from hcm.training.resume import Record, ResumeFile
 from hcm.training.trainer import Stopwatch, TrainerSetup, is_at_limit, without_monitors
-from hcm.training.tuning import Outcome, Settings, tune
+from hcm.training.tuning import Outcome, Search, Settings
 from hcm.training.windows import Text
+
+Weights = dict[str, Any]
 
 LEAST_HELD = 0.03  # a smaller share of the data is not worth a refit
 
@@ -60,37 +62,57 @@ class Runs:
         if recipe.budget is None:
             self._run({}, recipe)
         else:
-            tune(self._model._tunable(), recipe, self._text, self._run)
+            Search(recipe, self._text, self._run).tune(self._model._tunable())
         chosen, recipe, outcome = self._best()
-        size, held = self._text.size, held_out(self._text.size, recipe)
-        is_worth_it = held >= LEAST_HELD * size and outcome.best_step and not outcome.cut_short
-        if recipe.refit and is_worth_it:
-            longer = size / (size - held)  # as many passes over all data as were best for the part
-            steps, stop = round(recipe.max_steps * longer), round(outcome.best_step * longer)
-            whole = replace(recipe, validation=0, budget=None, max_steps=steps, stop_at=stop)
-            self._run(chosen, whole)
+        size = self._text.size
+        is_worth_it = held_out(size, recipe) >= LEAST_HELD * size and outcome.best_step
+        if recipe.refit and is_worth_it and not outcome.cut_short:
+            self._run(chosen, self._refit(recipe, outcome), self.record.best_weights)
         elif len(self._finished) > 1:
-            self._model._prepare(self._data.data, self._data.alphabet, chosen)
-            self._model._network().load_state_dict(self.record.best_weights)
+            self._start(chosen, self.record.best_weights)
             self.trainer.lightning_module.network = self._model._network()
         return outcome.bits
+
+    def _refit(self, recipe: Recipe, best: Outcome) -> Recipe:
+        """A short, gentle run on all the data, from the best weights.
+
+        Starting afresh for as many passes took twice as long and was no better, since nothing then
+        tells when a deep network has left its first plateau.
+        """
+        one_pass = self._text.size / (recipe.batch_size * self._text.mean_window(recipe.window))
+        steps = min(max(best.best_step / 4, 2 * one_pass), recipe.max_steps / 4)
+        return replace(
+            recipe,
+            validation=0,
+            budget=None,
+            anneal=True,
+            max_steps=math.ceil(steps),
+            learning_rate=recipe.learning_rate / (4 if recipe.anneal else 2),
+        )
+
+    def _start(self, chosen: Settings, weights: Weights | None) -> None:
+        self._model._prepare(self._data.data, self._data.alphabet, chosen)
+        if weights is not None:
+            self._model._network().load_state_dict(weights)
 
     def _best(self) -> Finished:
         return min(self._finished, key=lambda run: run.outcome.loss)
 
-    def _run(self, chosen: Settings, recipe: Recipe) -> Outcome:
+    def _run(self, chosen: Settings, recipe: Recipe, weights: Weights | None = None) -> Outcome:
         saved, number = self.record.outcomes, len(self._finished)
-        outcome = Outcome(**saved[number]) if number < len(saved) else self._train(chosen, recipe)
-        self._finished.append(Finished(chosen, recipe, outcome))
-        if number == len(saved):
+        if number < len(saved):
+            outcome = Outcome(**saved[number])
+        else:
+            if number or chosen:  # or else the network that was first prepared is still fresh
+                self._start(chosen, weights)
+            outcome = self._train(recipe)
             saved.append(asdict(outcome))
-            if self._best().outcome is outcome:
+            if not number or outcome.loss < self._best().outcome.loss:
                 self.record.best_weights = self._model._network().state_dict()
+        self._finished.append(Finished(chosen, recipe, outcome))
         return outcome
 
-    def _train(self, chosen: Settings, recipe: Recipe) -> Outcome:
-        if self._finished or chosen:
-            self._model._prepare(self._data.data, self._data.alphabet, chosen)
+    def _train(self, recipe: Recipe) -> Outcome:
         steps_before = sum(run.outcome.steps for run in self._finished)
         module = _Run(self._model, recipe.for_size(self._text.size), steps_before, self)
         training, validation = loaders(self._text, recipe)

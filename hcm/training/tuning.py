@@ -2,21 +2,24 @@
 
 The search is greedy. It starts at the model's own settings, tries one move at a time, and keeps a
 move that lowers the validation loss. Its budget is counted in symbols, so its results repeat.
+
+A third of the budget goes to short trials of the rate, the window and the size. They cannot show
+overfitting, so the rest goes to trials five times as long, which begin with the regularisation.
 """
 
 import math
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from hcm.training.recipe import Recipe
 from hcm.training.windows import Text
 
 Settings = dict[str, Any]
+Move = tuple[Callable[[Settings, int], Settings], int]  # a change, and 1 for up or -1 for down
 
-LEAST_SYMBOLS = 20_000  # less data gets the budget of this much, as it needs more passes
-TRIALS = 5  # a trial may take this share of the budget: the start, and each kind of move once
+USUAL_SIZE = 40_000  # symbols: with fewer, the budget falls only with their square root
 _UNITS_STEP = 6  # a Transformer's heads must divide its units
 
 
@@ -55,46 +58,66 @@ def _grow(settings: Settings, way: int) -> Settings:
     return {"units": max(round(settings["units"] * 1.5**way / _UNITS_STEP), 1) * _UNITS_STEP}
 
 
-def tune(
-    start: Settings, recipe: Recipe, text: Text, run: Callable[[Settings, Recipe], Outcome]
-) -> None:
-    """Call `run` with the settings and the recipe of each trial, until the budget is spent."""
-    assert recipe.budget is not None
-    per_step = recipe.batch_size * recipe.window
-    budget = recipe.budget * max(text.size, LEAST_SYMBOLS) / per_step  # in steps
-    longest = min(max(int(budget / TRIALS), 1), recipe.max_steps)
-    shared = replace(recipe, max_steps=longest, validation_window=8 * recipe.window)
+class Search:
+    """Calls `run` with the settings and the recipe of each trial. Its caller keeps the best."""
 
-    def trial(settings: Settings) -> Outcome:
+    def __init__(
+        self, recipe: Recipe, text: Text, run: Callable[[Settings, Recipe], Outcome]
+    ) -> None:
+        assert recipe.budget is not None
+        self._recipe, self._text, self._run = recipe, text, run
+        # Less data needs more passes, and more data affords larger batches, which are quicker.
+        scale = math.sqrt(text.size / USUAL_SIZE)
+        self._per_step = recipe.batch_size * recipe.window * min(max(scale, 1), 4)  # symbols
+        self._budget = recipe.budget * max(text.size, USUAL_SIZE * scale) / self._per_step  # steps
+
+    def tune(self, start: Settings) -> None:
+        budget = self._budget
+        short, full = budget / 15, budget / 3
+        outcome = self._trial(start, short)
+        moves = [(_speed, 1), (_widen, 1), (_grow, 1)]
+        best = self._climb(start, outcome, moves, short, reserve=2 * full)
+        outcome = self._trial(best, full)
+        # A network that was at its best early on has overfitted, and is first given more restraint.
+        way = -1 if outcome.best_step < 0.75 * outcome.steps else 1
+        moves = [(_regularise, -way), (_grow, way), (_speed, way), (_widen, way)]
+        self._climb(best, outcome, moves, full, reserve=0)
+
+    def _climb(
+        self, best: Settings, outcome: Outcome, moves: list[Move], steps: float, reserve: float
+    ) -> Settings:
+        """Try moves in turn, while the budget beyond `reserve` pays for a trial like the best."""
+        waiting, tried, begun = deque(moves), [best], set()
+        while waiting and self._budget - reserve >= outcome.steps - 1:
+            change, way = waiting.popleft()
+            settings = best | change(best, way)
+            if settings in tried or self._is_idle_window(settings, best):
+                continue
+            tried.append(settings)
+            result = self._trial(settings, steps)
+            if result.loss < outcome.loss:
+                best, outcome = settings, result
+                waiting.append((change, way))
+            elif change not in begun:  # its first try failed, so the other way may be right
+                waiting.append((change, -way))
+            begun.add(change)
+        return best
+
+    def _trial(self, settings: Settings, steps: float) -> Outcome:
+        recipe = self._recipe
         # Every step gets about as many symbols, however short the sequences or the windows are.
-        rows = round(per_step / text.mean_window(settings.get("window", recipe.window)))
-        chosen = settings | {"batch_size": max(rows, 1)}
-        return run(chosen, Recipe.of(vars(shared) | chosen))
+        rows = self._per_step / self._text.mean_window(settings.get("window", recipe.window))
+        chosen = settings | {"batch_size": max(round(rows), 1)}
+        limits = {
+            "max_steps": min(max(int(steps), 1), recipe.max_steps),
+            "validation_window": 4 * recipe.window,
+        }
+        outcome = self._run(chosen, Recipe.of(vars(recipe) | chosen | limits))
+        self._budget -= outcome.steps
+        return outcome
 
-    best, outcome = start, trial(start)
-    budget -= outcome.steps
-    # A network that was at its best early on has overfitted, and is first given more restraint.
-    way = -1 if outcome.best_step < 0.75 * outcome.steps else 1
-    moves = deque([(_regularise, -way), (_speed, 1), (_widen, way), (_grow, way)])
-    tried, begun = [start], set()
-    while moves and budget >= outcome.steps:
-        move, way = moves.popleft()
-        settings = best | move(best, way)
-        if settings in tried or _same_windows(settings, best, text):
-            continue
-        tried.append(settings)
-        result = trial(settings)
-        budget -= result.steps
-        if result.loss < outcome.loss:
-            best, outcome = settings, result
-            moves.append((move, way))
-        elif move not in begun:  # its first try failed, so the other way may be the right one
-            moves.append((move, -way))
-        begun.add(move)
-
-
-def _same_windows(one: Settings, other: Settings, text: Text) -> bool:
-    """Whether the two have different windows, of which the shorter holds nearly every sequence."""
-    if one.get("window") == other.get("window"):
-        return False
-    return (text.lengths <= min(one["window"], other["window"])).mean() > 0.95
+    def _is_idle_window(self, one: Settings, other: Settings) -> bool:
+        """Whether the windows differ, but even the shorter holds most sequences whole."""
+        if one.get("window") == other.get("window"):
+            return False
+        return (self._text.lengths <= min(one["window"], other["window"])).mean() > 0.9
