@@ -2,5 +2,6 @@
 defaults: [rnn, _self_]
 layers: 1
 units: 72
+learning_rate: 0.02
 anneal: true
-budget: 30  # passes over the training data, for all trials together
+budget: 24  # passes over the training data, for all trials together

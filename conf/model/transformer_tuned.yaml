@@ -1,4 +1,5 @@
 # Where the search starts: it chooses units, dropout, learning_rate, weight_decay and window.
 defaults: [transformer, _self_]
+learning_rate: 0.015
 anneal: true
-budget: 20  # passes over the training data, for all trials together
+budget: 24  # passes over the training data, for all trials together

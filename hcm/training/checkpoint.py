@@ -58,9 +58,6 @@ def load_checkpoint(path: StrPath, *, architecture: Any = None) -> Any:
     document = _read_document(path)
     if architecture is None:
         return from_document(document, path)
-    settings = document.get("settings") if isinstance(document, dict) else None
-    if isinstance(settings, dict) and "architecture" not in settings:
-        raise InputError(f"{path} holds a {document.get('class')}, which takes no architecture")
     return from_document(document, path, architecture=find_architecture(architecture))
 
 

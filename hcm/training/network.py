@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from lightning.fabric.utilities import move_data_to_device
 from torch import nn
+from torch.optim.lr_scheduler import LambdaLR
 
 from hcm.core.alphabet import END
 from hcm.core.errors import InputError
@@ -123,9 +124,15 @@ class NetworkModule(ModelModule):
         optimizer = self.recipe.optimizer(self.network, fused=self.trainer.precision == "32-true")
         if not self.recipe.anneal:
             return optimizer
-        steps = max(min(self.recipe.max_steps, self.trainer.estimated_stepping_batches), 1)
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: annealed(step, steps))
+        schedule = LambdaLR(optimizer, lambda step: annealed(step, self._planned_steps()))
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def _planned_steps(self) -> float:
+        """Lightning's own estimate would start the loader before a resumed fit has restored it."""
+        trainer = self.trainer
+        per_epoch = trainer.num_training_batches / trainer.accumulate_grad_batches
+        limits = [self.recipe.max_steps, trainer.max_steps, (trainer.max_epochs or -1) * per_epoch]
+        return min(limit for limit in limits if limit > 0)
 
     def on_fit_start(self) -> None:
         self._fitting = True
@@ -138,12 +145,14 @@ class NetworkModule(ModelModule):
 
     def on_train_start(self) -> None:
         self.network.train()
+        if not self._fitting:  # lr_find would run out of our short epochs
+            self._max_epochs, self.trainer.fit_loop.max_epochs = self.trainer.max_epochs, -1
 
     def training_step(self, batch: torch.Tensor, batch_index: int) -> torch.Tensor:
         carry = self.recipe.carry_state and self._fitting
         nats = self._carried_nats(batch) if carry else window_nats(self.network, batch)
         targets = max(count_targets(batch), 1)
-        self._bits = nats.detach() / targets / math.log(2)
+        self._loss = nats.item() / targets
         # Dividing by this batch's own count would favour the symbols of short windows.
         loader = self.trainer.train_dataloader
         if isinstance(loader, RandomWindows):
@@ -170,7 +179,7 @@ class NetworkModule(ModelModule):
 
     def _after_step(self) -> None:
         span = min(max(self.trainer.num_training_batches / 2, 1), _LONGEST_AVERAGE)
-        self.progress.update(self.network, span if self.recipe.epochs is None else 1)
+        self.progress.update(self.network, self._loss, span if self.recipe.epochs is None else 1)
         is_done = self.recipe.epochs is None and self.global_step >= self.recipe.max_steps
         if is_done or self.global_step == self.trainer.max_steps:
             self.trainer.should_stop = True  # unlike the Trainer's own limit, this validates again
@@ -178,7 +187,7 @@ class NetworkModule(ModelModule):
         every = self.trainer.log_every_n_steps  # type: ignore[attr-defined]
         is_written = every and self.global_step % every == 0 and self.trainer.loggers
         if is_written or self.trainer.is_last_batch or self.trainer.should_stop:
-            self.log("train_bits", self._bits, prog_bar=True, batch_size=1)
+            self.log("train_bits", self._loss / math.log(2), prog_bar=True, batch_size=1)
 
     def on_train_epoch_end(self) -> None:
         if self._fitting and self.current_epoch + 1 == self.recipe.epochs:
@@ -211,10 +220,13 @@ class NetworkModule(ModelModule):
     def on_train_end(self) -> None:
         if self._fitting:
             self.progress.finish(self.network)
+        else:
+            self.trainer.fit_loop.max_epochs = self._max_epochs
         self._fitting = False
 
     def on_fit_end(self) -> None:
-        self.on_train_end()  # which Lightning skips if no step was left to take
+        if self._fitting:  # Lightning skips that hook if no step was left to take
+            self.on_train_end()
         self.model._verify()
 
     def _score(self, batch: torch.Tensor | WholeData) -> None:

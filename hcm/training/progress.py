@@ -22,7 +22,8 @@ class Progress:
 
     average: list[torch.Tensor]
     steps: int = 0
-    best_loss: float = math.inf  # nats
+    train_loss: float = 0.0  # nats, averaged as the weights are
+    best_loss: float = math.inf  # on validation data
     best_step: int = 0
     best_weights: dict[str, Any] | None = None
     waited: int = 0  # validations since the last that renewed patience
@@ -33,11 +34,13 @@ class Progress:
         return cls([weight.detach().clone() for weight in network.parameters()])
 
     @torch.no_grad()
-    def update(self, network: nn.Module, span: float) -> None:
+    def update(self, network: nn.Module, loss: float, span: float) -> None:
         """Count a step, and average over about the last `span` of them."""
         self.steps += 1
+        share = 1 / min(span, self.steps)
+        self.train_loss += share * (loss - self.train_loss)
         for mean, weight in zip(self.average, network.parameters(), strict=True):
-            mean.lerp_(weight, 1 / min(span, self.steps))
+            mean.lerp_(weight, share)
 
     @torch.no_grad()
     def swap(self, network: nn.Module) -> None:

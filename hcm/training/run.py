@@ -13,7 +13,7 @@ from hcm.training.devices import resolve_device
 from hcm.training.learner import LearnerModule
 from hcm.training.network import NetworkModule, Trainable
 from hcm.training.runs import Runs
-from hcm.training.trainer import Stopwatch, TrainerSetup, checked, contained, without_monitors
+from hcm.training.trainer import Stopwatch, TrainerSetup, checked, without_monitors
 
 
 class Fit(NamedTuple):
@@ -31,7 +31,7 @@ def check_trainer(options: Mapping[str, Any]) -> None:
     """Raise the InputError that `train` would for these arguments of the Trainer."""
     if options := checked(options):
         setup = TrainerSetup(torch.device("cpu"), options, [], logger=False)
-        with contained(setup.device):
+        with setup.contained():
             setup.new([])
 
 
@@ -53,8 +53,7 @@ def train(
         checkpoint: Where to write the fitted model.
         trainer: Arguments for `lightning.Trainer`, for each of a network's runs. They win over the
             model's settings. For any other model they are only checked.
-        callbacks: Lightning's. They begin each run in their first state, and those that monitor a
-            metric sit out a run that has no validation.
+        callbacks: Lightning's. Those that monitor a metric sit out a run without validation.
         logger: Lightning's. It gets `train_bits` and `validation_bits` as they happen.
         resume: A file in which a network saves its fit now and then. The same fit goes on from
             there, to the same numbers, and deletes it when done.
@@ -62,7 +61,7 @@ def train(
     options, callbacks, bits = checked(trainer or {}), list(callbacks), None
     if isinstance(model, Trainable):
         setup = TrainerSetup(resolve_device(device), options, callbacks, logger)
-        with contained(setup.device):
+        with setup.contained():
             runs = Runs(model, data, setup, resume)
             bits = runs.fit()
         watch, last = runs.watch, runs.trainer
@@ -71,11 +70,11 @@ def train(
             resolve_device(device)  # a GPU that is missing is a mistake with any model
         check_trainer(options)
         setup, watch = TrainerSetup(torch.device("cpu"), {}, callbacks, logger), Stopwatch()
-        with contained(setup.device):
+        with setup.contained():
             last = setup.new([watch, *without_monitors(callbacks)])
             last.fit(LearnerModule(model), datamodule=data)
     if checkpoint is not None:
-        with contained(setup.device), replacing(checkpoint) as scratch:
+        with setup.contained(), replacing(checkpoint) as scratch:
             last.save_checkpoint(scratch, weights_only=True)
     if resume is not None:
         Path(resume).unlink(missing_ok=True)

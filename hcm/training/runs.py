@@ -1,6 +1,5 @@
 """The runs that make up a network's fit: one, or the trials of tuning, and then a refit."""
 
-import copy
 import hashlib
 import math
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from lightning.pytorch.callbacks import EarlyStopping
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from hcm.core.errors import InputError
@@ -21,8 +21,6 @@ from hcm.training.resume import Record, ResumeFile
 from hcm.training.trainer import Stopwatch, TrainerSetup, is_at_limit, without_monitors
 from hcm.training.tuning import Outcome, Search, Settings
 from hcm.training.windows import Text
-
-Weights = dict[str, Any]
 
 LEAST_HELD = 0.03  # a smaller share of the data is not worth a refit
 
@@ -46,7 +44,8 @@ class Runs:
         self._model, self._data, self._setup = model, data, setup
         self._text = Text.of(model._prepare(data.data, data.alphabet, {}))
         self._finished: list[Finished] = []
-        self._callback_states = [copy.deepcopy(each.state_dict()) for each in setup.callbacks]
+        stoppers = [each for each in setup.callbacks if isinstance(each, EarlyStopping)]
+        self._stoppers = [(each, each.state_dict()) for each in stoppers]
         self.file = None if resume is None else ResumeFile(resume)
         identity = self._identity() if self.file else ""
         saved = self.file.read(identity) if self.file else None
@@ -60,16 +59,16 @@ class Runs:
         if self._setup.options.get("max_steps", -1) > 0:
             recipe = replace(recipe, max_steps=self._setup.options["max_steps"])
         if recipe.budget is None:
-            self._run({}, recipe)
+            self._run({}, recipe, from_best=False)
         else:
             Search(recipe, self._text, self._run).tune(self._model._tunable())
         chosen, recipe, outcome = self._best()
         size = self._text.size
         is_worth_it = held_out(size, recipe) >= LEAST_HELD * size and outcome.best_step
         if recipe.refit and is_worth_it and not outcome.cut_short:
-            self._run(chosen, self._refit(recipe, outcome), self.record.best_weights)
+            self._run(chosen, self._refit(recipe, outcome), from_best=True)
         elif len(self._finished) > 1:
-            self._start(chosen, self.record.best_weights)
+            self._start(chosen, from_best=True)
             self.trainer.lightning_module.network = self._model._network()
         return outcome.bits
 
@@ -90,21 +89,21 @@ class Runs:
             learning_rate=recipe.learning_rate / (4 if recipe.anneal else 2),
         )
 
-    def _start(self, chosen: Settings, weights: Weights | None) -> None:
+    def _start(self, chosen: Settings, *, from_best: bool) -> None:
         self._model._prepare(self._data.data, self._data.alphabet, chosen)
-        if weights is not None:
-            self._model._network().load_state_dict(weights)
+        if from_best:
+            self._model._network().load_state_dict(self.record.best_weights)
 
     def _best(self) -> Finished:
         return min(self._finished, key=lambda run: run.outcome.loss)
 
-    def _run(self, chosen: Settings, recipe: Recipe, weights: Weights | None = None) -> Outcome:
+    def _run(self, chosen: Settings, recipe: Recipe, from_best: bool) -> Outcome:
         saved, number = self.record.outcomes, len(self._finished)
         if number < len(saved):
             outcome = Outcome(**saved[number])
         else:
             if number or chosen:  # or else the network that was first prepared is still fresh
-                self._start(chosen, weights)
+                self._start(chosen, from_best=from_best)
             outcome = self._train(recipe)
             saved.append(asdict(outcome))
             if not number or outcome.loss < self._best().outcome.loss:
@@ -127,17 +126,17 @@ class Runs:
         progress = module.progress
         return Outcome(
             bits=progress.best_loss / math.log(2) if progress.best_step else None,
+            train_bits=progress.train_loss / math.log(2),
             best_step=progress.best_step,
             steps=progress.steps,
             cut_short=is_at_limit(trainer),
         )
 
     def _callbacks(self, validates: bool) -> Sequence[Any]:
-        """The user's, as they were before the first run."""
-        callbacks = self._setup.callbacks
-        for callback, state in zip(callbacks, self._callback_states, strict=True):
-            callback.load_state_dict(copy.deepcopy(state))
-        return callbacks if validates else without_monitors(callbacks)
+        """The user's. Those that stop a run early forget the runs before it."""
+        for stopper, fresh in self._stoppers:
+            stopper.load_state_dict(fresh)
+        return self._setup.callbacks if validates else without_monitors(self._setup.callbacks)
 
     def _identity(self) -> str:
         data = hashlib.sha256(np.ascontiguousarray(self._text.codes)).hexdigest()

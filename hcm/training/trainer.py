@@ -24,7 +24,14 @@ from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.utilities.seed import isolate_rng
 
-from hcm.core.errors import InputError, check_choice, check_flag, check_float, check_int
+from hcm.core.errors import (
+    InputError,
+    check_choice,
+    check_flag,
+    check_float,
+    check_int,
+    did_you_mean,
+)
 from hcm.training.devices import repeatable
 
 _ONE_DEVICE = "a fit runs on one device; a sweep's jobs can share out several"
@@ -63,8 +70,8 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
     for key, value in options.items():
         name = f"trainer.{key}"
         if key not in known:
-            usable = ", ".join(sorted(set(known) - set(_REFUSED)))
-            raise InputError(f"{name} is no argument of Lightning's Trainer; these are: {usable}")
+            hint = did_you_mean(key, sorted(set(known) - set(_REFUSED)))
+            raise InputError(f"{name} is no argument of Lightning's Trainer: {hint}")
         if key in _REFUSED:
             raise InputError(f"{name} cannot be set here: {_REFUSED[key]}")
         if key in _SINGLE and value not in _SINGLE[key]:
@@ -77,6 +84,8 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
             check_flag(name, value)
         elif key == "deterministic":
             check_choice(name, value, (True, False, "warn"))
+        elif key == "precision" and value == "16-true":
+            raise InputError(f"{name}=16-true is too coarse for AdamW: use 16-mixed or bf16-true")
         elif key == "gradient_clip_val":
             check_float(name, value, 0)
         kept[key] = value
@@ -119,6 +128,32 @@ class TrainerSetup:
         trainer._signal_connector.register_signal_handlers = lambda: None  # type: ignore[method-assign]
         return trainer
 
+    @contextmanager
+    def contained(self) -> Iterator[None]:
+        """Silence Lightning, and undo what it does to generators, switches and Ctrl-C."""
+        loggers = [logging.getLogger(name) for name in ("lightning.pytorch", "lightning.fabric")]
+        levels, on_interrupt = [logger.level for logger in loggers], signal.getsignal(signal.SIGINT)
+        onednn, device = torch.backends.mkldnn.enabled, self.device
+        try:
+            if "16" in str(
+                self.options.get("precision")
+            ):  # oneDNN's LSTM needs special CPUs for it
+                torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
+            for logger in loggers:
+                logger.setLevel(logging.ERROR)
+            with warnings.catch_warnings(), isolate_rng(device.type == "cuda"), repeatable(device):
+                warnings.filterwarnings("ignore", module=r"lightning\.")
+                yield
+        except SystemExit as stop:  # Lightning turns Ctrl-C into an exit, and ignores the next
+            if not isinstance(stop.__context__, KeyboardInterrupt):
+                raise
+            signal.signal(signal.SIGINT, on_interrupt)
+            raise KeyboardInterrupt from None
+        finally:
+            torch.backends.mkldnn.enabled = onednn
+            for logger, level in zip(loggers, levels, strict=True):
+                logger.setLevel(level)
+
     def refusal(self, error: Exception) -> InputError:
         given = " ".join(f"trainer.{key}={value}" for key, value in self.options.items())
         return InputError(f"Lightning refuses {given or 'this fit'}: {error}")
@@ -160,24 +195,3 @@ class Stopwatch(lightning.Callback):
 
 def _clocks() -> np.ndarray:
     return np.array([time.perf_counter(), time.process_time()])
-
-
-@contextmanager
-def contained(device: torch.device) -> Iterator[None]:
-    """Silence Lightning, and undo what it does to generators, switches and Ctrl-C."""
-    loggers = [logging.getLogger(name) for name in ("lightning.pytorch", "lightning.fabric")]
-    levels, on_interrupt = [logger.level for logger in loggers], signal.getsignal(signal.SIGINT)
-    try:
-        for logger in loggers:
-            logger.setLevel(logging.ERROR)
-        with warnings.catch_warnings(), isolate_rng(device.type == "cuda"), repeatable(device):
-            warnings.filterwarnings("ignore", module=r"lightning\.")
-            yield
-    except SystemExit as stop:  # Lightning turns Ctrl-C into an exit, and ignores the next
-        if not isinstance(stop.__context__, KeyboardInterrupt):
-            raise
-        signal.signal(signal.SIGINT, on_interrupt)
-        raise KeyboardInterrupt from None
-    finally:
-        for logger, level in zip(loggers, levels, strict=True):
-            logger.setLevel(level)

@@ -28,6 +28,7 @@ class Outcome:
     """Of one run."""
 
     bits: float | None  # the best on validation data
+    train_bits: float  # at the end
     best_step: int
     steps: int
     cut_short: bool  # by a limit of the Trainer's
@@ -35,6 +36,17 @@ class Outcome:
     @property
     def loss(self) -> float:
         return math.inf if self.bits is None else self.bits
+
+    @property
+    def peaked_early(self) -> bool:
+        return self.best_step < 0.75 * self.steps
+
+    @property
+    def is_overfitted(self) -> bool:
+        return self.peaked_early or self.loss > 1.05 * self.train_bits
+
+
+Run = Callable[[Settings, Recipe, bool], Outcome]  # the flag: start from the best weights so far
 
 
 def _regularise(settings: Settings, way: int) -> Settings:
@@ -61,11 +73,10 @@ def _grow(settings: Settings, way: int) -> Settings:
 class Search:
     """Calls `run` with the settings and the recipe of each trial. Its caller keeps the best."""
 
-    def __init__(
-        self, recipe: Recipe, text: Text, run: Callable[[Settings, Recipe], Outcome]
-    ) -> None:
+    def __init__(self, recipe: Recipe, text: Text, run: Run) -> None:
         assert recipe.budget is not None
         self._recipe, self._text, self._run = recipe, text, run
+        self._least = math.inf  # of all trials' losses
         # Less data needs more passes, and more data affords larger batches, which are quicker.
         scale = math.sqrt(text.size / USUAL_SIZE)
         self._per_step = recipe.batch_size * recipe.window * min(max(scale, 1), 4)  # symbols
@@ -78,8 +89,7 @@ class Search:
         moves = [(_speed, 1), (_widen, 1), (_grow, 1)]
         best = self._climb(start, outcome, moves, short, reserve=2 * full)
         outcome = self._trial(best, full)
-        # A network that was at its best early on has overfitted, and is first given more restraint.
-        way = -1 if outcome.best_step < 0.75 * outcome.steps else 1
+        way = -1 if outcome.is_overfitted else 1
         moves = [(_regularise, -way), (_grow, way), (_speed, way), (_widen, way)]
         self._climb(best, outcome, moves, full, reserve=0)
 
@@ -94,7 +104,9 @@ class Search:
             if settings in tried or self._is_idle_window(settings, best):
                 continue
             tried.append(settings)
-            result = self._trial(settings, steps)
+            # A full trial that was still gaining at its end is worth more than a fresh start.
+            can_go_on = not reserve and outcome.loss == self._least and not outcome.peaked_early
+            result = self._trial(settings, steps, from_best=can_go_on and change is not _grow)
             if result.loss < outcome.loss:
                 best, outcome = settings, result
                 waiting.append((change, way))
@@ -103,7 +115,7 @@ class Search:
             begun.add(change)
         return best
 
-    def _trial(self, settings: Settings, steps: float) -> Outcome:
+    def _trial(self, settings: Settings, steps: float, *, from_best: bool = False) -> Outcome:
         recipe = self._recipe
         # Every step gets about as many symbols, however short the sequences or the windows are.
         rows = self._per_step / self._text.mean_window(settings.get("window", recipe.window))
@@ -112,7 +124,8 @@ class Search:
             "max_steps": min(max(int(steps), 1), recipe.max_steps),
             "validation_window": 4 * recipe.window,
         }
-        outcome = self._run(chosen, Recipe.of(vars(recipe) | chosen | limits))
+        outcome = self._run(chosen, Recipe.of(vars(recipe) | chosen | limits), from_best)
+        self._least = min(self._least, outcome.loss)
         self._budget -= outcome.steps
         return outcome
 
