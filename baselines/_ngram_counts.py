@@ -86,9 +86,9 @@ class Counts:
         before = np.empty((0, 0, TIME)) if before is None else before
         done = 0
         while (done := done + _count(self.table, text[done:], before[done:])) < len(text):
-            if len(self.table.links) == MAX_NODES:
+            if len(self.table.values) == MAX_NODES:
                 raise _too_many()
-            self._resize(min(max(2 * len(self.table.links), 1024), MAX_NODES))
+            self._resize(min(max(2 * len(self.table.values), 1024), MAX_NODES))
 
     def check_room(self) -> None:
         """Refuse counts that could not be unfolded, and so neither saved nor continued."""
@@ -104,10 +104,11 @@ class Counts:
         return table.links[: len(self)], values
 
     def _resize(self, room: int) -> None:
-        for name in ("links", "values", "rest"):  # one at a time, to hold few copies at once
-            self.table = self.table._replace(**{name: grown(getattr(self.table, name), room)})
-        self.table = self.table._replace(edges=new_index(room))
-        _link(self.table)
+        """In steps, to hold few copies at once. `values` is last, as kernels go by its length."""
+        self.table = self.table._replace(links=grown(self.table.links, room))
+        self.table = self.table._replace(rest=grown(self.table.rest, room))
+        self.table = _indexed(self.table._replace(edges=new_index(room)))
+        self.table = self.table._replace(values=grown(self.table.values, room))
 
     def state(self) -> dict[str, Any]:
         table = self.unfolded().table
@@ -144,6 +145,11 @@ class Counts:
         counts.table = table._replace(links=links, values=values)
         counts._resize(len(links))
         return counts
+
+
+def _indexed(table: Table) -> Table:
+    _link(table)
+    return table
 
 
 def _too_many() -> InputError:

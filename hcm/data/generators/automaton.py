@@ -109,8 +109,7 @@ def _forward(tables: _Tables, codes: np.ndarray, rows: np.ndarray) -> np.ndarray
                 restarting += weight
             _move(tables, state, weight, onward)
         _move(tables, states, restarting, onward)
-        for state in range(states):
-            belief[state], onward[state] = onward[state] / total, 0
+        belief[:], onward[:] = onward / total, 0
         out[t] = min(total, 1.0)
     return out
 
