@@ -36,6 +36,7 @@ def ethogram_spans(
 
     `chunks` gives each chunk's name, and `rows` each sequence's row. Long rows are cut short.
     """
+    chunks = {chunk: chunks[chunk] for chunk in sorted(chunks, key=len)}  # longer ones on top
     batches = Finder(list(chunks), timeline.alphabet).batches(timeline.text)
     last, which = map(np.concatenate, zip(*batches, strict=True))
     last, which = last[np.lexsort((last, which))], np.sort(which)

@@ -11,16 +11,19 @@ from scipy import special, stats
 from hcm.analysis.finder import Finder, Spelling, column_of
 from hcm.analysis.learners import chunks_of, fitted_afresh
 from hcm.analysis.shuffles import shuffles
+from hcm.analysis.subjects import labels_of
 from hcm.analysis.timeline import Timeline
 from hcm.core.errors import check_int
-from hcm.data.source import hold_out
+from hcm.data.source import Split, hold_out
 
 MAX_ORDER = 16
 _SHUFFLES = (199, 999)  # the fewest and the most
 _WORK = 50_000_000  # shuffled symbols, which sets their number between those
 
 
-def beyond_markov(data: Any, *, order: int = 1, model: Any = None, seed: int = 0) -> pd.DataFrame:
+def beyond_markov(
+    data: Any, *, order: int = 1, model: Any = None, seed: int = 0, subjects: Any = None
+) -> pd.DataFrame:
     """Learn chunks on a random half of `data`, and test them on the other half.
 
     Returns `chunk, observed, expected, p, q`, the strongest first, for the chunks of `order` + 2
@@ -28,16 +31,28 @@ def beyond_markov(data: Any, *, order: int = 1, model: Any = None, seed: int = 0
 
     `model` says how to learn. A copy of it is fitted afresh, even if it is fitted already, because
     chunks are always too common in the data that they were learned from.
+
+    `subjects` has a label for each sequence, and lets each subject have a chain of its own. Without
+    them, a long sequence has its own, and the short ones share one.
     """
     order, seed = check_int("order", order, 0, MAX_ORDER), check_int("seed", seed, 0)
     timeline = Timeline.of(data)
-    learning, testing = hold_out(timeline.drawn(seed), 0.5)
-    chunks = chunks_of(fitted_afresh(model, learning), timeline.alphabet)
-    return against_markov(chunks, testing, order=order, seed=seed)
+    split, whose = halves(timeline, subjects, seed)
+    chunks = chunks_of(fitted_afresh(model, split.train), timeline.alphabet)
+    return against_markov(chunks, split.test, order=order, seed=seed, subjects=whose)
+
+
+def halves(timeline: Timeline, subjects: Any, seed: int) -> tuple[Split, list[Any]]:
+    """Random halves of the sequences, and the subject of each one in the second."""
+    count = len(timeline.names)
+    labels = [""] * count if subjects is None else labels_of("subjects", subjects, count)
+    train, test = hold_out(timeline.drawn(seed), 0.5)
+    tested = timeline.random_order(seed)[-len(test) :]
+    return Split(train=train, test=test), [labels[i] for i in tested]
 
 
 def against_markov(
-    chunks: Sequence[Spelling], data: Any, *, order: int = 1, seed: int = 0
+    chunks: Sequence[Spelling], data: Any, *, order: int = 1, seed: int = 0, subjects: Any = None
 ) -> pd.DataFrame:
     """The table of `beyond_markov`, for chunks that were chosen without a look at `data`.
 
@@ -49,7 +64,8 @@ def against_markov(
     timeline = Timeline.of(data)
     finder = Finder(chunks, timeline.alphabet)
     count = int(np.clip(_WORK // len(timeline.text), *_SHUFFLES))
-    drawn = islice(shuffles(timeline, order, np.random.default_rng(seed)), count)
+    owners = pd.factorize(pd.Series(subjects or [0] * len(timeline.names)))[0]
+    drawn = islice(shuffles(timeline, order, owners, np.random.default_rng(seed)), count)
     observed, separate = finder.totals(timeline.text)
     by_chance = np.array([finder.totals(text) for text in drawn], dtype=np.int32)
     reached = (by_chance[:, 0] >= observed).sum(axis=0)

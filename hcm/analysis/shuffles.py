@@ -21,17 +21,18 @@ LONG = 200  # symbols from which a sequence is always shuffled by itself
 _ROOT = 0
 
 
-def _contexts(timeline: Timeline, order: int) -> np.ndarray:
+def _contexts(timeline: Timeline, order: int, owners: np.ndarray) -> np.ndarray:
     """The number of the context after each place. Edges are exchanged only within a context.
 
     A long sequence has contexts of its own, so it may have a chain of its own. One of many short
-    sequences has too few shuffles alone. These share their contexts, but only at equal positions,
-    which keeps their lengths.
+    sequences has too few shuffles alone. Those of one owner share their contexts, but only at equal
+    positions, which keeps their lengths.
     """
     text, count = timeline.text, len(timeline.firsts)
     position = np.arange(len(text)) - timeline.spread(timeline.firsts)
-    alone = timeline.spread(timeline.lengths >= min(LONG, count))
-    context = np.where(alone, timeline.spread(np.arange(count)), count + position)
+    alone = timeline.spread(timeline.lengths >= np.minimum(LONG, np.bincount(owners)[owners]))
+    shared = count + LONG * timeline.spread(owners) + position
+    context = np.where(alone, timeline.spread(np.arange(count)), shared)
     for back in range(order):
         symbol = np.where(position >= back, np.roll(text, back), END)
         pairs = context * (len(timeline.alphabet) + 1) + symbol + 1
@@ -39,9 +40,14 @@ def _contexts(timeline: Timeline, order: int) -> np.ndarray:
     return np.unique(np.where(text == END, -1, context), return_inverse=True)[1].astype(np.int32)
 
 
-def shuffles(timeline: Timeline, order: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """Endless shuffles of `timeline.text`, which keep the count of each run of `order` + 1."""
-    after = _contexts(timeline, order)
+def shuffles(
+    timeline: Timeline, order: int, owners: np.ndarray, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Endless shuffles of `timeline.text`, which keep the count of each run of `order` + 1.
+
+    `owners` has a number for each sequence. Nothing moves between different owners.
+    """
+    after = _contexts(timeline, order, owners)
     before = np.roll(after, 1)
     exits = np.column_stack([after, timeline.text])[np.argsort(before, kind="stable")]
     bounds = np.append(0, np.cumsum(np.bincount(before)))

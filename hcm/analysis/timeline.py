@@ -42,7 +42,7 @@ class Timeline:
     @classmethod
     def of(cls, data: Any) -> "Timeline":
         """`data` is what `hcm.read` returns, or whatever `fit` takes."""
-        sequences = list(read_sequences(data)[0])
+        sequences = [list(seq) if isinstance(seq, str) else seq for seq in read_sequences(data)[0]]
         lengths = np.array([len(seq) for seq in sequences])
         if not lengths.any():
             raise InputError("the data are empty")
@@ -82,10 +82,14 @@ class Timeline:
         """The sequences as lists of built-in strings and integers."""
         return [self.alphabet.decode(codes[:-1]) for codes in np.split(self.text, self.firsts[1:])]
 
+    def random_order(self, seed: int) -> np.ndarray:
+        """Of the sequences that are not empty."""
+        return np.random.default_rng(seed).permutation(np.flatnonzero(self.lengths))
+
     def drawn(self, seed: int) -> list[list[Symbol]]:
-        """Those that are not empty, in random order: a learner that forgets favours no group."""
-        sequences = [seq for seq in self.decoded() if seq]
-        return [sequences[i] for i in np.random.default_rng(seed).permutation(len(sequences))]
+        """The sequences in `random_order`, so that a learner that forgets favours no group."""
+        sequences = self.decoded()
+        return [sequences[i] for i in self.random_order(seed)]
 
     def spread(self, values: Any) -> np.ndarray:
         """A value per place, from one per sequence."""

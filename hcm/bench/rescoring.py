@@ -107,10 +107,10 @@ def _sequence_tables(model: Any, data: Any, axes: dict[str, Any]) -> Tables:
 
 def _frames(model: Any, data: GridData) -> tuple[dict[str, Any], Tables]:
     frames = data.grid.frames
-    if data.grid.colours is not None:
+    if data.grid.colours is not None and data.like is None:
         log.warning(
-            "Colours are numbered within each file. Unless they are as common here as in the "
-            "training file, the model will take one colour for another."
+            "Colours are numbered within each file. Unless this is the training file, name that "
+            "with data.like=FILE, or the model may take one colour for another."
         )
     surprisal = surprisal_table(model, frames)
     unknown = Counter(frames[~np.isin(frames, model.alphabet)].tolist())

@@ -41,7 +41,7 @@ def _points(text: str) -> np.ndarray:
 
 def _laid_out(labels: dict[int, str], edges: list[tuple[int, int]]) -> pygraphviz.AGraph:
     """Graphviz gets sizes and no text, so it needs no fonts and parses nothing of the user's."""
-    graph = pygraphviz.AGraph(directed=True, rankdir="LR", ranksep=0.6, nodesep=0.12)
+    graph = pygraphviz.AGraph(directed=True, rankdir="LR", ranksep=1.0, nodesep=0.14)
     graph.node_attr.update(shape="box", label="", fixedsize=True, height=_BOX_HEIGHT / _INCH)
     graph.edge_attr.update(arrowhead="none", tailport="e", headport="w")
     for node, label in labels.items():

@@ -38,12 +38,13 @@ def verdict(test: MarkovTest) -> str:
             f"There is no sign that the data hold more than {beyond}: no chunk has the "
             f"{order + 2} symbols that a test needs."
         )
-    tested = f"the {len(table):,} that are long enough to test ({order + 2} symbols or more)"
+    tested = (
+        f"Of the {len(table):,} chunks that are long enough to test ({order + 2} symbols or more)"
+    )
+    where = "in the held-out data"
     if test["relearned"]:
-        tested = f"Chunks were learned anew on half of the data. Of {tested}"
+        tested = f"Chunks were learned anew on half of the data. {tested}"
         where = "in the other half"
-    else:
-        tested, where = f"Among the chunks, of {tested}", "in the held-out data"
     often = f"more often {where} than {chain} would give, at a false discovery rate of {LEVEL:.0%}"
     if passed.empty:
         return (
@@ -70,7 +71,7 @@ def markov_blocks(test: MarkovTest, gap: str, label: str) -> Iterator[Block]:
     top = table.head(_LISTED)
     shown = top.assign(
         chunk=[name(chunk, gap, short=True) for chunk in top["chunk"]],
-        expected=top["expected"].map("{:,.1f}".format),
+        expected=top["expected"].map("{:,.2f}".format),
         p=top["p"].map(p_text),
         q=top["q"].map(p_text),
     )

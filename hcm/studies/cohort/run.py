@@ -13,7 +13,7 @@ from hcm.analysis.ethogram import COLOURS, ethogram_spans
 from hcm.analysis.finder import Spelling
 from hcm.analysis.groups import compare_groups
 from hcm.analysis.learners import chunks_of
-from hcm.analysis.markov import MAX_ORDER, against_markov
+from hcm.analysis.markov import MAX_ORDER, against_markov, halves
 from hcm.analysis.subjects import NoTestError, Subjects, arrange
 from hcm.analysis.tables import covering, parse_table
 from hcm.analysis.timeline import Timeline
@@ -99,12 +99,11 @@ class Cohort:
 
     def _shared(self, job: Job, roster: Roster, key: str) -> Result:
         cohort = Subjects.of(Timeline.of(roster.reading), roster.groups, roster.subjects)
-        sequences = cohort.timeline.drawn(job.stream("order"))
-        model = job.new_model()
-        fitting = job.fit(model, sequences, checkpoint=key)
+        model, seed = job.new_model(), job.stream("order")
+        fitting = job.fit(model, cohort.timeline.drawn(seed), checkpoint=key)
         # No data are new to that model, so a second one learns from half and meets the rest.
-        learning, testing = hold_out(sequences, 0.5)
-        split, second = Split(train=learning, test=testing), job.new_model("half")
+        split, whose = halves(cohort.timeline, cohort.row_of, seed)
+        second = job.new_model("half")
         job.fit(second, split.train, alphabet=split.alphabet)
         result = self._scored(job, roster, cohort, second, split)
         result["rows"][0].update(fitting, chunks=_longer(model))
@@ -116,7 +115,7 @@ class Cohort:
         except NoTestError as error:
             result["refusal"] = str(error) if self.group else "study.group names no column"
             log.warning("No groups were compared: %s", result["refusal"])
-        markov = self._markov(job, second, split, relearned=True)
+        markov = self._markov(job, second, split, whose, relearned=True)
         result["lexicon"] = _lexicon(model, roster, cohort, markov, strongest)
         return result
 
@@ -138,7 +137,8 @@ class Cohort:
             if can(model, HasChunks):
                 member["chunk_length"] = parse_table(model, test)["length"].mean()
         if can(model, HasChunks):
-            markov = self._markov(job, model, split, relearned=False)
+            whose = [group for group, (_, test) in enumerate(parts) for _ in test]
+            markov = self._markov(job, model, split, whose, relearned=False)
             result["lexicon"] = _lexicon(model, roster, cohort, markov, [])
         return result
 
@@ -161,9 +161,12 @@ class Cohort:
             yardsticks=yardsticks(job, model, split),
         )
 
-    def _markov(self, job: Job, model: Any, split: Split, *, relearned: bool) -> MarkovTest:
+    def _markov(
+        self, job: Job, model: Any, split: Split, whose: list[int], *, relearned: bool
+    ) -> MarkovTest:
         chunks, order = [chunk.symbols for chunk in model.chunks], self.markov_order
-        tested = against_markov(chunks, split.test, order=order, seed=job.stream("markov"))
+        seed = job.stream("markov")
+        tested = against_markov(chunks, split.test, order=order, seed=seed, subjects=whose)
         return markov_record(tested, order, relearned=relearned)
 
     def _compare(self, job: Job, roster: Roster, model: Any) -> Comparison:

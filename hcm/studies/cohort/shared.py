@@ -67,8 +67,8 @@ def _effects(cell: Cell[Result], gap: str) -> Iterator[Block]:
         f"{'The groups differ' if p < LEVEL else 'There is no evidence that the groups differ'}: "
         f"p = {p_text(p)}, by one test over all chunks, with {PERMUTATIONS:,} permutations of the "
         f"labels {'within' if paired else 'between'} subjects. It takes the {len(effects):,} "
-        "chunks and single symbols that occur once a subject or more. Those that differ at a false "
-        f"discovery rate of {LEVEL:.0%} number {(effects['q'] < LEVEL).sum():,}."
+        "chunks and single symbols that occur once a subject or more. At a false discovery rate "
+        f"of {LEVEL:.0%}, it finds a difference in {(effects['q'] < LEVEL).sum():,} of them."
     )
     yield from map(Text, comparison["notes"])
     top = effects.head(_LISTED)

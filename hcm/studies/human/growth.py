@@ -25,8 +25,12 @@ def growth_blocks(frame: pd.DataFrame, given: bool) -> Iterator[Block]:
     yield Text(
         f"The chunks of {who} {source}: a trial continues "
         "a chunk if its RT lies in the lowest of three Gaussian components. The same rule reads "
-        "chunks off each model's surprisal on the same stimuli. Bands are 95% intervals."
+        "chunks off each model's surprisal on the same stimuli."
     )
+    yield Table("sizes", frame, "Each participant's sizes:", "human_growth.csv", shown=0)
+    if frame["trial"].nunique() < 2:
+        yield Text("The trials fill one block, and growth needs two: lower study.block.")
+        return
     runs = dict(list(pd.concat([theirs, frame]).groupby("variant", sort=False)))
     slopes = {name: slopes_of(run, "size") for name, run in runs.items()}
     figure, row = panels(3, size=(3.4, 3.2))
@@ -50,7 +54,8 @@ def growth_blocks(frame: pd.DataFrame, given: bool) -> Iterator[Block]:
     row[2].set(title="Rate of growth", xlabel="Size gained per 100 trials")
     row[2].invert_yaxis()
     shared_legend(figure)
-    yield Figure("human_growth", figure, "Models that learn the same chunks share a parse's line.")
+    caption = "Bands are 95% intervals. Models that learn the same chunks share a parse's line."
+    yield Figure("human_growth", figure, caption)
     table = pd.DataFrame(
         {
             "": name,
@@ -63,4 +68,3 @@ def growth_blocks(frame: pd.DataFrame, given: bool) -> Iterator[Block]:
         for place, (name, run) in enumerate(runs.items())
     ).rename(columns={"": "learner"})
     yield Table("growth", table, "Growth is each participant's least-squares slope.")
-    yield Table("sizes", frame, "Each participant's sizes:", "human_growth.csv", shown=0)

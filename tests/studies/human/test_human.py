@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import signal
 
 import hcm
 from hcm.analysis.time_regression import as_in_paper, rank_correlations, regress
@@ -93,6 +94,29 @@ def test_the_experiment_on_a_users_tables(run_experiment, tables, results):
     page = (report / "index.html").read_text(encoding="utf-8")
     assert "Empty files (1): 4.csv" in page
     assert "<script>" not in page
+
+
+def test_one_participant_gets_a_plain_regression(run_experiment, tables, tmp_path):
+    one = f"data.path='{tmp_path}/2.csv'"
+    report = run_experiment(*tables[:2], one, *tables[3:], "model=hcm_online,bigram_additive")
+    trials = pd.read_csv(report / "human_surprisal.csv")
+    bits = AdditiveBigram().observe(trials.stimulus.tolist(), alphabet=set(trials.stimulus))
+    assert trials["surprisal bigram_additive"].tolist() == pytest.approx(bits)
+    fits = pd.read_csv(report / "human.csv").set_index("model")
+    slope = np.polyfit(bits / bits.std(ddof=1), trials.rt, 1)[0]
+    assert len(fits) == 2 and fits.beta["bigram_additive"] == pytest.approx(slope)
+    best = pd.read_csv(report / "human_chunks.csv").iloc[0]
+    assert best.chunk == "<b> =1+1" and best.formed > 0.8 * best.occurrences
+
+
+def test_one_persons_interval_allows_for_slow_drift():
+    """Both series wander, but apart. A plain t interval would miss 0 a third of the time."""
+    rng, missed = np.random.default_rng(0), 0
+    for _ in range(100):
+        bits, rt = signal.lfilter([1], [1, -0.8], rng.normal(size=(2, 600)))
+        fit = as_in_paper([Participant("", [1] * 600, 400 + rt)], [bits])
+        missed += not fit["beta_low"] < 0 < fit["beta_high"]
+    assert missed <= 12
 
 
 def test_a_model_that_cannot_observe_is_refused(train, tables, capfd):
