@@ -18,7 +18,7 @@ def frame_surprisal(model: Any, data: Any) -> pd.DataFrame:
     """A row per frame. One with a value that the model does not know gets NaN, and the model
     starts anew after it."""
     frames = as_frames(data)
-    known = np.isin(frames, model.alphabet).reshape(len(frames), -1).all(axis=1)
+    known: Any = np.isin(frames, model.alphabet).reshape(len(frames), -1).all(axis=1)
     bits = np.full(len(frames), np.nan)
     for run in np.split(np.arange(len(frames)), np.flatnonzero(np.diff(known)) + 1):
         if known[run].any():

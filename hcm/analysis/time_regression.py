@@ -1,16 +1,34 @@
 """How well surprisal predicts reaction times."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 from scipy import stats
 
 from hcm.core.errors import InputError
 from hcm.data.files.trials import Participant
-from hcm.stats.regression import mixed_slope, plain_slope
+from hcm.stats.regression import Slope, mixed_slope, plain_slope
 
 _DIGITS = 9  # surprisals that differ only by rounding are ties
+
+
+class PaperFit(TypedDict):
+    """The mean Spearman ρ, and the regression of RT on surprisal: by REML, if it is mixed."""
+
+    rho: float
+    beta: float
+    beta_low: float
+    beta_high: float
+    bic: float
+
+
+class FullFit(PaperFit):
+    bic_ml: float
+    adjusted_beta: float
+    adjusted_beta_low: float
+    adjusted_beta_high: float
+    adjusted_bic: float
 
 
 def rank_correlations(people: Sequence[Participant], bits: Sequence[np.ndarray]) -> np.ndarray:
@@ -23,10 +41,9 @@ def rank_correlations(people: Sequence[Participant], bits: Sequence[np.ndarray])
     return np.array(found)
 
 
-def _fit(rt: np.ndarray, fixed: np.ndarray, who: np.ndarray, *, reml: bool) -> dict[str, float]:
+def _fit(rt: np.ndarray, fixed: np.ndarray, who: np.ndarray, *, reml: bool) -> Slope:
     """A mixed model, or a plain regression if there is one participant."""
-    fit = mixed_slope(rt, fixed, who, reml=reml) if who.any() else plain_slope(rt, fixed)
-    return fit._asdict()
+    return mixed_slope(rt, fixed, who, reml=reml) if who.any() else plain_slope(rt, fixed)
 
 
 def _design(people: Sequence[Participant], bits: Sequence[np.ndarray]) -> tuple[np.ndarray, ...]:
@@ -49,16 +66,15 @@ def _design(people: Sequence[Participant], bits: Sequence[np.ndarray]) -> tuple[
     return rt[scored], who, np.column_stack([np.ones(len(who)), *varying])
 
 
-def as_in_paper(people: Sequence[Participant], bits: Sequence[np.ndarray]) -> dict[str, Any]:
+def as_in_paper(people: Sequence[Participant], bits: Sequence[np.ndarray]) -> PaperFit:
     """The mean ρ, and `rt ~ z + (z | participant)` by REML, where z is standardised surprisal."""
     rt, who, fixed = _design(people, bits)
-    return {
-        "rho": rank_correlations(people, bits).mean(),
-        **_fit(rt, fixed[:, :2], who, reml=True),
-    }
+    beta, low, high, bic = _fit(rt, fixed[:, :2], who, reml=True)
+    rho = rank_correlations(people, bits).mean()
+    return PaperFit(rho=rho, beta=beta, beta_low=low, beta_high=high, bic=bic)
 
 
-def regress(people: Sequence[Participant], bits: Sequence[np.ndarray]) -> dict[str, Any]:
+def regress(people: Sequence[Participant], bits: Sequence[np.ndarray]) -> FullFit:
     """Adds the fits by ML, whose BICs can be compared between predictors, as REML's cannot.
 
     The `adjusted_` values have the trial's number and the repetition of a key as covariates.
@@ -67,6 +83,9 @@ def regress(people: Sequence[Participant], bits: Sequence[np.ndarray]) -> dict[s
     adjusted = _fit(rt, fixed, who, reml=False)
     return {
         **as_in_paper(people, bits),
-        "bic_ml": _fit(rt, fixed[:, :2], who, reml=False)["bic"],
-        **{f"adjusted_{name}": value for name, value in adjusted.items()},
+        "bic_ml": _fit(rt, fixed[:, :2], who, reml=False).bic,
+        "adjusted_beta": adjusted.beta,
+        "adjusted_beta_low": adjusted.beta_low,
+        "adjusted_beta_high": adjusted.beta_high,
+        "adjusted_bic": adjusted.bic,
     }

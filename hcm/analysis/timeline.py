@@ -1,5 +1,6 @@
 """Sequences as every analysis takes them: encoded end to end, with names and times."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import PurePath
@@ -28,7 +29,7 @@ def recording_names(reading: Reading) -> list[str]:
 class Timeline:
     """A place is an index of `text`, which has END after each sequence, even an empty one."""
 
-    sequences: list[Symbols]
+    sequences: Sequence[Symbols]
     names: list[str]
     recordings: list[str]  # the same for the pieces of one recording
     sources: list[str]  # the file of each sequence, or ""

@@ -76,7 +76,7 @@ def _sequences(model: Any, split: Split, seed: int) -> tuple[dict[str, Any], Tab
     else:
         scored = split
     evaluation = stream(seed, "evaluation", split.axes.get("depth"), split.axes.get("graph", 0))
-    scores = score(model, scored, evaluation)
+    scores = dict(score(model, scored, evaluation))
     del scores["length"]
     if split.reading is not None and split.reading == split.test:
         timed = copy.copy(split.reading)

@@ -60,13 +60,16 @@ def _draw(axes: Axes, diagram: Diagram, corner: tuple[float, float]) -> tuple[fl
     room = max(width, 1.04 * _width(title, _TITLE_FONT))
     axes.text(corner[0] + room / 2, corner[1], title, ha="center", va="top", size=_TITLE_FONT)
     shift = np.add(corner, ((room - width) / 2, -height - _TITLE_HEIGHT))
+    centres = {int(node): _points(node.attr["pos"])[0] + shift for node in graph.nodes()}
+    widths = {int(node): float(node.attr["width"]) * _INCH for node in graph.nodes()}
     for edge in graph.edges():
-        spline = _points(edge.attr["pos"]) + shift
+        spline, (part, whole) = _points(edge.attr["pos"]) + shift, map(int, edge)
+        spline[0] = np.add(centres[part], (widths[part] / 2, 0))  # Graphviz stops a point short
+        spline[-1] = np.add(centres[whole], (-widths[whole] / 2, 0))
         path = Path(spline, [Path.MOVETO, *[Path.CURVE4] * (len(spline) - 1)])
         axes.add_artist(PathPatch(path, fill=False, edgecolor="#777", linewidth=0.7))
     for node, label in labels.items():
-        placed = graph.get_node(node).attr
-        (x, y), across = _points(placed["pos"])[0] + shift, float(placed["width"]) * _INCH
+        (x, y), across = centres[node], widths[node]
         box = FancyBboxPatch(
             (x - across / 2, y - _BOX_HEIGHT / 2),
             across,

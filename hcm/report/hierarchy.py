@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, TypedDict
 
@@ -118,7 +118,7 @@ def _chosen(chunks: Records, most: int) -> list[int]:
 
 
 def draw_hierarchies(
-    titled: dict[str, Records], *, shaded: Collection[tuple[Any, ...]] = (), most: int = 30
+    titled: Mapping[str, Records], *, shaded: Collection[tuple[Any, ...]] = (), most: int = 30
 ) -> "Figure":
     """Hierarchies side by side, atoms on the left, each cut down to about `most` chunks."""
     from hcm.report.diagram import Diagram, draw_diagrams

@@ -106,7 +106,8 @@ class Cohort:
         second = job.new_model("half")
         job.fit(second, split.train, alphabet=split.alphabet)
         result = self._scored(job, roster, cohort, second, split)
-        result["rows"][0].update(fitting, chunks=_longer(model))
+        result["rows"][0].update(fitting)
+        result["rows"][0]["chunks"] = _longer(model)
         strongest = []
         try:
             result["comparison"] = found = self._compare(job, roster, model)

@@ -2,26 +2,12 @@
 
 from typing import NotRequired, TypedDict
 
+from hcm.analysis.time_regression import FullFit, PaperFit
 from hcm.core.alphabet import Symbol
 
 
-class PaperFit(TypedDict):
-    """The mean Spearman ρ, and the regression of RT on surprisal: by REML, if it is mixed."""
-
-    rho: float
-    beta: float
-    beta_low: float
-    beta_high: float
-    bic: float
-
-
-class Row(PaperFit):
+class Row(FullFit):
     settings: str  # "configured" or "tuned"
-    bic_ml: float
-    adjusted_beta: float
-    adjusted_beta_low: float
-    adjusted_beta_high: float
-    adjusted_bic: float
 
 
 class StoredFit(PaperFit):

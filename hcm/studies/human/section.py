@@ -13,7 +13,7 @@ from hcm.results.cell import Cell
 from hcm.stats.intervals import interval
 from hcm.studies.human.growth import growth_blocks
 from hcm.studies.human.people import people_blocks, predictor
-from hcm.studies.human.result import Result
+from hcm.studies.human.result import Result, StoredFit
 from hcm.studies.human.statistics import ranking
 
 TITLE = "People's reaction times and chunks"
@@ -133,7 +133,7 @@ def _forest(fits: pd.DataFrame, rho: pd.DataFrame) -> Any:
     return figure
 
 
-def _stored(fits: list[dict[str, Any]]) -> Table:
+def _stored(fits: list[StoredFit]) -> Table:
     table = pd.DataFrame(
         {
             "the authors' model": fit["source"],
