@@ -76,7 +76,7 @@ def _cell_text(value: object) -> str:
 
 def _lines(text: str) -> Iterator[str]:
     """One at a time, and each with its end, even the last."""
-    return (match[1] + "\n" for match in re.finditer(r"(?s:(?=.))(.*)\n?", text))
+    return (line[0].removesuffix("\n") + "\n" for line in re.finditer(r".*\n|.+", text))
 
 
 @dataclass
