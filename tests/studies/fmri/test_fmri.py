@@ -54,8 +54,8 @@ def test_the_study_finds_what_was_planted(folder, run_experiment):
     assert set(zip(links.chunk, links.event, links.probability, strict=True)) == {
         ("L Ins +3, R Ins +3", "hug", 1.0)
     }
-    late = pd.read_csv(report / "fmri_events_lagged.csv").set_index(["chunk", "event"])
-    assert late.probability["L Ins +3, R Ins +3", "hug"] < 0.2  # the window has moved past it
+    late = pd.read_csv(report / "fmri_events_lagged.csv").set_index(["chunk", "event"]).sort_index()
+    assert late.probability["L Ins +3, R Ins +3", "hug"].max() < 0.2  # the window has passed it
     assert "L Ins +3 | R Ins +3" in set(pd.read_csv(report / "fmri_chunks.csv").parts)
     assert "<b>ACC" not in (report / "index.html").read_text()
 
