@@ -68,7 +68,8 @@ def draw_subjects(
 
 def by_subject(rows: pd.DataFrame, values: str, columns: str = "group") -> pd.DataFrame:
     """Subjects × groups, both in the order in which they first appear."""
-    return rows.pivot_table(values, "subject", columns, sort=False)[rows[columns].unique()]
+    table = rows.pivot_table(values, "subject", columns, sort=False)
+    return table.reindex(columns=rows[columns].unique())
 
 
 def draw_rates(counts: pd.DataFrame, chunks: Sequence[str], *, paired: bool) -> Figure:

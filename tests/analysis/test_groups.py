@@ -88,3 +88,9 @@ def test_models_are_compared_in_pairs():
     assert row[:2] == ("a", "b") and row[2:] == pytest.approx(
         (-0.2, -0.4484, 0.0484, 3, 3), abs=1e-4
     )
+
+
+def test_true_and_false_can_name_groups():
+    found = analysis.compare_groups(cohort(0)["data"], np.arange(16) < 8, model=QUICK)
+    (axes,) = analysis.plot_subjects(found, most=1).axes
+    assert [label.get_text() for label in axes.get_xticklabels()] == ["True", "False"]
