@@ -12,6 +12,7 @@ from hcm.core.alphabet import Symbol
 from hcm.core.errors import check_int, import_extra
 
 _FIRST_CHARACTER = 0x20000  # from here on, none is a space or means anything to either library
+_FIRST_CUTS = 0.3  # Morfessor starts from random cuts: from none, it seldom finds a first morph
 
 Words = list[tuple[Symbol, ...]]
 
@@ -50,7 +51,7 @@ class Morfessor(Peer):
 
     package = "morfessor"
 
-    def __init__(self, *, piece: int = 16, symbols: int | None = 150_000, seed: int = 0) -> None:
+    def __init__(self, *, piece: int = 16, symbols: int | None = 100_000, seed: int = 0) -> None:
         self.piece = check_int("model.piece", piece, 2, 500)
         self.symbols = None if symbols is None else check_int("model.symbols", symbols, self.piece)
         self.seed = seed
@@ -68,7 +69,7 @@ class Morfessor(Peer):
         callers_state = random.getstate()  # it draws from Python's global generator
         random.seed(self.seed)
         try:
-            self._model.load_data((1, piece) for piece in kept)
+            self._model.load_data(((1, piece) for piece in kept), init_rand_split=_FIRST_CUTS)
             self._model.train_batch()
         finally:
             random.setstate(callers_state)
