@@ -25,6 +25,7 @@ lint: .venv/installed
 
 speed: .venv/installed
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/reading.py
 
 wheel-check: .venv/installed
 	bash .ci/wheel

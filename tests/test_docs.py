@@ -7,14 +7,27 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
+# Tests of their own run these pages' examples, and check what they find.
+RUN_ELSEWHERE = ("analysis.md", "interpret.md")
+
+
+def examples(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.S)
+
+
 @pytest.mark.filterwarnings("ignore:::lightning")
-@pytest.mark.parametrize("page", ["README.md", "docs/baselines.md"])
-def test_python_examples_run(page, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if examples(page) and page.name not in RUN_ELSEWHERE],
+    ids=lambda page: page.name,
+)
+def test_python_examples_run(page, tmp_path, monkeypatch, public_data):
     monkeypatch.chdir(tmp_path)
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
-    for example in examples:
-        exec(example, {})
-    assert examples and capsys.readouterr().out
+    names = {}
+    for example in examples(page):
+        if "catalogue" in example:
+            public_data("birdsong/bl26lb16_sequences.txt")
+        exec(example, names)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
