@@ -1,5 +1,6 @@
 """Any `nn.Module` as a model."""
 
+import json
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ from baselines.network import Network
 from baselines.user_module import Adapter, check_module
 from hcm.core.errors import InputError, check_int, describe
 from hcm.core.persistence import NeedsCodeError
+from hcm.core.storage import plain
 from hcm.training.checkpoint import find_architecture
 
 # The architectures that the user has named in this process. A file can pick among these alone.
@@ -113,6 +115,16 @@ class TorchModel(Network):
         """The architecture's name is stored to be shown, and is never imported."""
         options = None if self.options is None else dict(self.options)
         return super()._settings() | {"architecture": _name(self._builder), "options": options}
+
+    def _content(self) -> dict[str, Any]:
+        try:
+            json.dumps(plain(self._settings()["options"]))
+        except TypeError as error:
+            raise InputError(
+                "options can be saved only if they are numbers, strings, lists and dicts: "
+                "put the others into the architecture, with functools.partial"
+            ) from error
+        return super()._content()
 
     @classmethod
     def _from_body(cls, body: dict[str, Any]) -> Self:

@@ -1,7 +1,7 @@
 # Your own nn.Module in our training loop: see docs/networks.md.
 _target_: baselines.TorchModel
 architecture: ???  # the dotted name of a class or function, such as my_network.Convolutions
-options: {}  # its keyword arguments
+options: null  # its keyword arguments, such as {units: 48}
 context: null
 learning_rate: 0.003
 weight_decay: 0.5

@@ -19,7 +19,7 @@ from hcm.training.checkpoint import ModelModule
 from hcm.training.data import SequenceDataModule, WholeData
 from hcm.training.progress import Progress
 from hcm.training.recipe import Recipe, annealed, count_targets, summed_nats, window_nats
-from hcm.training.windows import RandomWindows, Text
+from hcm.training.windows import RandomWindows, Text, Windows
 
 _LEAST_STEPS = 40  # at first a deep network can idle at the unigram's loss, so it gets this long
 _LEAST_GAIN = 1e-3  # nats: a smaller gain in validation loss does not renew patience
@@ -66,7 +66,8 @@ class NetworkModule(ModelModule):
         super().__init__(model)
         self.progress = Progress([])  # of the latest fit
         self._fitting = False  # unlike the Trainer's flag, false while lr_find takes its steps
-        self._resumed: dict[str, Any] | None = None
+        self._resumed: dict[str, Any] | None = None  # a checkpoint's progress
+        self._place: dict[str, int] | None = None  # and where its loader was
         self._nats, self._targets = 0.0, 0
 
     @property
@@ -95,7 +96,7 @@ class NetworkModule(ModelModule):
             self.recipe = self.recipe.for_size(text.size)
             data.serve_windows(text, self.recipe)
         self.network: nn.Module = model._network()
-        self._resumed, self._fitting = None, False
+        self._resumed, self._place, self._fitting = None, None, False
 
     def teardown(self, stage: str) -> None:
         """Undo what Lightning did to the network: it moved it to the CPU, and may have cast it."""
@@ -107,11 +108,14 @@ class NetworkModule(ModelModule):
             with self.progress.swapped(self.network):
                 checkpoint["state_dict"] = copy.deepcopy(self.state_dict())
                 checkpoint["progress"] = copy.deepcopy(vars(self.progress))
+            if isinstance(loader := self.trainer.train_dataloader, Windows):
+                checkpoint["windows"] = loader.place()
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         if self.model is None:
             super().set_extra_state(checkpoint["state_dict"]["_extra_state"])
         self.network, self._resumed = self.model._network(), checkpoint.get("progress")
+        self._place = checkpoint.get("windows")
 
     def set_extra_state(self, state: dict[str, Any] | None) -> None:
         """The weights arrive through `network`, and the rest in `on_load_checkpoint`."""
@@ -145,6 +149,8 @@ class NetworkModule(ModelModule):
 
     def on_train_start(self) -> None:
         self.network.train()
+        if self._place and isinstance(loader := self.trainer.train_dataloader, Windows):
+            loader.seek(self._place)
         if not self._fitting:  # lr_find would run out of our short epochs
             self._max_epochs, self.trainer.fit_loop.max_epochs = self.trainer.max_epochs, -1
 

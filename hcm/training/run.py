@@ -78,4 +78,5 @@ def train(
             last.save_checkpoint(scratch, weights_only=True)
     if resume is not None:
         Path(resume).unlink(missing_ok=True)
-    return Fit(*watch.seconds, validation_bits=bits)
+    seconds, cpu_seconds = watch.seconds
+    return Fit(seconds, cpu_seconds, bits)

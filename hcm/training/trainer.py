@@ -104,7 +104,7 @@ class TrainerSetup:
     logger: Any
 
     def new(self, callbacks: Sequence[Any]) -> lightning.Trainer:
-        ours = {
+        ours: dict[str, Any] = {
             "max_epochs": -1,
             "num_sanity_val_steps": 0,
             "log_every_n_steps": 10,

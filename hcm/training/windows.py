@@ -111,13 +111,13 @@ def _enumerate(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 class RandomWindows:
     """Pass after pass over a text, each cut and shuffled anew, `batches` batches at a time.
 
-    Lightning keeps its `state_dict` in checkpoints, so a resumed fit gets the same batches.
+    Checkpoints keep its `place`, so a resumed fit gets the same batches.
     """
 
     def __init__(self, text: Text, width: int, size: int, batches: int, seed: int) -> None:
         self._text, self._width, self._size, self._batches = text, width, size, batches
         self.mean_targets = size * text.mean_window(width)  # of a batch
-        self.load_state_dict({"seed": seed, "passes": 0, "served": 0})
+        self.seek({"seed": seed, "passes": 0, "served": 0})
 
     def __len__(self) -> int:
         return self._batches
@@ -130,13 +130,13 @@ class RandomWindows:
                 windows += self._take(self._size - len(windows))
             yield windows.batch()
 
-    def state_dict(self) -> dict[str, int]:
+    def place(self) -> dict[str, int]:
         return {"seed": self._seed, "passes": self._passes, "served": self._served}
 
-    def load_state_dict(self, state: dict[str, int]) -> None:
-        self._seed = state["seed"]
-        self._begin_pass(state["passes"])
-        self._served = state["served"]
+    def seek(self, place: dict[str, int]) -> None:
+        self._seed = place["seed"]
+        self._begin_pass(place["passes"])
+        self._served = place["served"]
 
     def _begin_pass(self, passes: int) -> None:
         rng = np.random.default_rng([self._seed, passes])
@@ -165,8 +165,11 @@ class OrderedWindows:
             self._served = batch + 1
             yield self._windows[batch * self._size : (batch + 1) * self._size].batch()
 
-    def state_dict(self) -> dict[str, int]:
+    def place(self) -> dict[str, int]:
         return {"served": self._served % len(self)}
 
-    def load_state_dict(self, state: dict[str, int]) -> None:
-        self._skipped = state["served"]
+    def seek(self, place: dict[str, int]) -> None:
+        self._skipped = place["served"]
+
+
+Windows = RandomWindows | OrderedWindows

@@ -1,11 +1,15 @@
+import copy
 import inspect
+import json
 import random
+from pathlib import Path
 
 import lightning
 import numpy as np
 import pytest
 import torch
 from hydra import compose, initialize_config_module
+from hydra.utils import instantiate
 from torch.utils.data import DataLoader
 
 import baselines
@@ -66,6 +70,65 @@ def test_single_steps_equal_one_pass(network):
     for t, expected in enumerate(module(codes).unbind(1)):
         logits, state = module.step(codes[:, t : t + 1], state)
         assert torch.allclose(logits[:, 0], expected, atol=1e-5)
+
+
+@each_network
+def test_scoring_in_batches_equals_a_loop(network):
+    model = network().build("ABCD")
+    sequences = [list(DATA[n % 7 :][:n]) for n in (20, 300, 0, 1, 19, 170, 20, 11)]
+    for batched, seq in zip(model.surprisal(sequences), sequences, strict=True):
+        assert batched == pytest.approx(model.surprisal(seq), abs=1e-5)
+
+
+def test_many_short_sequences_take_few_calls():
+    model, calls = baselines.LSTM().build("ABCD"), []
+    model.module.readout.register_forward_hook(lambda *_: calls.append(1))
+    model.surprisal([list(DATA[:20])] * 1000)
+    assert len(calls) <= 3
+
+
+def test_figure_2s_network_learns_as_an_lstm_without_batch_first():
+    with initialize_config_module("hcm.conf", version_base="1.3"):
+        config = compose("train", ["model=rnn_figure2", "model.dropout=0", "data=none"]).model
+    model = instantiate(config, device="cpu")
+    twin, states = copy.deepcopy(model.build("ABCD").module), [None] * 3
+    optimizer = torch.optim.Adam(twin.parameters(), 0.001)
+    for batch in torch.tensor([END, *map("ABCD".index, DATA[:42])]).unfold(0, 4, 1).split(5):
+        hidden = twin.embedding(batch[:, :-1] + 1)
+        for i, layer in enumerate(twin.layers):
+            layer.batch_first = False
+            hidden, state = layer(hidden, states[i])
+            states[i] = tuple(each.detach() for each in state)
+        optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(twin.readout(hidden).mT, batch[:, 1:]).backward()
+        optimizer.step()
+    assert torch.allclose(
+        model.fit(DATA[:42]).module.readout.weight, twin.readout.weight, atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("name", ["StateSpace", "tuned_LSTM"])
+def test_stored_networks_predict_as_they_did(name):
+    folder = Path(__file__).parents[1] / "fixtures/networks/v1"
+    expected = json.loads((folder / "bits.json").read_text())[name]
+    bits = hcm.load(folder / f"{name}.json").surprisal("ABCDDABC")
+    assert bits == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda model: model.module.readout.bias.data.fill_(np.nan),
+        lambda model: model._replay._history.fill(4),
+        lambda model: next(iter(model._replay._optimizer.state.values()))["exp_avg_sq"].fill_(-1),
+        lambda model: model.chosen.update(layers=1),
+    ],
+)
+def test_a_file_with_an_impossible_state_is_refused(damage, tmp_path):
+    damage(model := baselines.GRU(units=4).partial_fit(DATA[:8]))
+    model.save(tmp_path / "model.json")
+    with pytest.raises(hcm.InputError, match="damaged"):
+        hcm.load(tmp_path / "model.json")
 
 
 def test_observing_learns():

@@ -1,4 +1,5 @@
 import importlib
+import json
 import shutil
 import sys
 from functools import partial
@@ -115,6 +116,19 @@ def test_a_file_does_not_choose_what_is_imported(example, tmp_path, monkeypatch)
     assert "my_network" not in sys.modules
     with pytest.raises(hcm.InputError, match="weights do not fit"):
         load_checkpoint(tmp_path / "model.json", architecture=Recurrent)
+
+
+def test_options_that_a_file_cannot_hold_are_named_as_the_cause(tmp_path):
+    model = quick(Recurrent, options={"dtype": torch.float32}).build("AB")
+    with pytest.raises(hcm.InputError, match="options can be saved only"):
+        model.save(tmp_path / "model.json")
+
+
+def test_a_stored_model_predicts_as_it_did(example):
+    folder = Path(__file__).parents[1] / "fixtures/networks/v1"
+    model = load_checkpoint(folder / "TorchModel.json", architecture=example)
+    expected = json.loads((folder / "bits.json").read_text())["TorchModel"]
+    assert model.surprisal("ABCDDABC") == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_module_gets_n_before_a_sequence():
