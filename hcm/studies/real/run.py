@@ -79,7 +79,7 @@ class Real:
         split, model = read(), job.new_model("real")
         job.require(model, Predicts)
         fitting = job.fit(model, split.train, alphabet=split.alphabet)
-        scores = score(model, split, job.stream("evaluation")) | fitting
+        scores: dict[str, Any] = {**score(model, split, job.stream("evaluation")), **fitting}
         columns = ("bits", "chunks", "length", "fit_seconds", "fit_cpu_seconds")
         return {
             "rows": [{name: scores[name] for name in columns}],
