@@ -13,7 +13,7 @@ REFERENCE = "ngram"
 def with_interval(estimate: Iterable[float], form: str = ".3f") -> str:
     """As "0.891 (0.802 to 0.990)", or the value alone if it has no interval."""
     value, low, high = estimate
-    if np.isnan(low):
+    if np.isnan(low) or low == high:
         return f"{value:{form}}"
     return f"{value:{form}} ({low:{form}} to {high:{form}})"
 

@@ -55,14 +55,16 @@ def cell(model, dataset, bits):
 
 def test_what_chunks_add_is_a_paired_saving():
     cells = [
-        cell("hcm_compressive", "helps", [9, 18, 36]),
+        cell("hcm_compressive", "helps", [8, 19, 36]),
         cell("hcm_no_chunks", "helps", [10, 20, 40]),
         cell("hcm_compressive", "unsure", [9, 21, 40]),
         cell("hcm_no_chunks", "unsure", [10, 20, 40]),
     ]
     _, text, table = what_chunks_add(cells)
     assert "save bits on 1 of 2 data sets, and cost bits on 0" in text.text
-    assert list(table.frame.iloc[0]) == ["helps", 2.1, 7 / 3, "+10.0% (+10.0% to +10.0%)"]
+    *numbers, saving = table.frame.iloc[0]
+    assert numbers == ["helps", 2.1, 7 / 3]
+    assert saving == "+10.0% (+5.0% to +20.0%)"  # with three parts, from the least to the most
     assert "model=hcm_no_chunks" in list(what_chunks_add(cells[:1]))[-1].text
 
 
