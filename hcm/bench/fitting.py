@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict
 
+import numpy as np
+
 from hcm.bench.compiling import compile_time
 from hcm.bench.logbook import Logbook
 from hcm.bench.options import construct
@@ -65,6 +67,7 @@ class Fitter:
     ) -> Fitted:
         """`keep` is the path under `results` for a checkpoint."""
         import torch
+        from lightning.pytorch.callbacks import LambdaCallback
 
         from hcm.training.data import SequenceDataModule
         from hcm.training.network import Trainable
@@ -72,9 +75,15 @@ class Fitter:
 
         name, is_network = f"{self._key}-{self.fits}", isinstance(model, Trainable)
         self.fits += 1
-        for_network: dict[str, Any] = {}
+        compiled = np.zeros(2)
+
+        def note_compiling(*_: Any) -> None:
+            """As training ends: saving the model may compile more, but that is not timed."""
+            compiled[:] = compiling.seconds, compiling.cpu_seconds
+
+        extra: dict[str, Any] = {"callbacks": [LambdaCallback(on_train_end=note_compiling)]}
         if is_network:
-            for_network = {
+            extra = {
                 "trainer": self.options,
                 "callbacks": self._new_callbacks(),
                 "logger": self.logbook.for_fit(name),
@@ -85,12 +94,12 @@ class Fitter:
         torch.set_flush_denormal(is_network)
         try:
             with compile_time() as compiling:
-                done = train(model, module, device=device, checkpoint=path, **for_network)
+                done = train(model, module, device=device, checkpoint=path, **extra)
         finally:
             torch.set_flush_denormal(False)
         return Fitted(
-            fit_seconds=max(done.seconds - compiling.seconds, 0.0),
-            fit_cpu_seconds=max(done.cpu_seconds - compiling.cpu_seconds, 0.0),
+            fit_seconds=done.seconds - float(compiled[0]),
+            fit_cpu_seconds=done.cpu_seconds - float(compiled[1]),
             checkpoint=keep,
             validation_bits=done.validation_bits,
         )

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import yaml
 
+import hcm
 from hcm.bench.fitting import Fitter
 from hcm.results.store import Store
 
@@ -54,12 +55,20 @@ def test_optuna_searches_by_validation_bits(train, results, capsys):
 
 
 def test_compiling_is_not_fitting(tmp_path):
-    class Compiles:
-        def fit(self, data):
-            began = time.process_time()
-            numba.njit(lambda n: sorted([n, 1])[0])(3)
-            self.seconds = time.process_time() - began
+    def compile_something():
+        began = time.process_time()
+        numba.njit(lambda n: abs(n))(3)
+        return time.process_time() - began
+
+    class Compiles(hcm.SequenceModel):
+        _predict_proba = _restore = None
+
+        def _fit(self, corpus):
+            self.seconds = compile_something()
+
+        def _state(self):
+            return {"seconds": compile_something()}
 
     model = Compiles()
-    fitted = Fitter().fit(model, "abab", None, device="cpu", results=tmp_path, keep=None)
-    assert fitted["fit_cpu_seconds"] < model.seconds / 2
+    fitted = Fitter().fit(model, "abab", None, device="cpu", results=tmp_path, keep="model.ckpt")
+    assert 0 < fitted["fit_cpu_seconds"] < model.seconds
