@@ -139,7 +139,7 @@ class Runs:
         return self._setup.callbacks if validates else without_monitors(self._setup.callbacks)
 
     def _identity(self) -> str:
-        data = hashlib.sha256(self._text.codes.data).hexdigest()
+        data = hashlib.sha256(self._text.codes.tobytes()).hexdigest()
         return digest(
             [repr(self._model), repr(self._setup.options), repr(self._model.alphabet), data]
         )

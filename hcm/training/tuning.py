@@ -20,6 +20,7 @@ Settings = dict[str, Any]
 Move = tuple[Callable[[Settings, int], Settings], int]  # a change, and 1 for up or -1 for down
 
 USUAL_SIZE = 40_000  # symbols: with fewer, the budget falls only with their square root
+_WORTH_GROWING = 0.01  # of the loss: on more data than that, a smaller gain is not worth minutes
 _UNITS_STEP = 6  # a Transformer's heads must divide its units
 
 
@@ -107,7 +108,8 @@ class Search:
             # A full trial that was still gaining at its end is worth more than a fresh start.
             can_go_on = not reserve and outcome.loss == self._least and not outcome.peaked_early
             result = self._trial(settings, steps, from_best=can_go_on and change is not _grow)
-            if result.loss < outcome.loss:
+            is_costly = change is _grow and way > 0 and self._text.size > USUAL_SIZE
+            if result.loss < outcome.loss * (1 - _WORTH_GROWING if is_costly else 1):
                 best, outcome = settings, result
                 waiting.append((change, way))
             elif change not in begun:  # its first try failed, so the other way may be right

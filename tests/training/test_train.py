@@ -177,6 +177,19 @@ def test_the_search_finds_a_planted_best_in_either_direction():
     assert {name: best[name] for name in wanted} == wanted
 
 
+@pytest.mark.parametrize(("symbols", "grows"), [(30_000, True), (90_000, False)])
+def test_on_large_data_a_slight_gain_does_not_pay_for_a_larger_network(symbols, grows):
+    trials = []
+
+    def run(settings, recipe, from_best):
+        trials.append(settings["units"])
+        return Outcome(2 - settings["units"] / 1e5, 2, recipe.max_steps, recipe.max_steps, False)
+
+    model, text = baselines.LSTM(budget=24), Text.of(np.append(np.zeros(symbols, int), -1))
+    Search(model._recipe(), text, run).tune(model._tunable())
+    assert (trials[-1] > model.units) == grows
+
+
 @pytest.mark.parametrize(
     ("options", "stops"),
     [
