@@ -14,7 +14,15 @@ from hcm.studies.lm_chunks import units
 
 YEARS = " ".join(Prompt("war", c, y).text() for c in CENTURIES for y in range(1, 100)) + " 1700 "
 YEARS += " ".join(NOUNS)
-PHRASES = ["the white whale", "in the <b>sea</b>", "a ship", "=SUM of men", "and", "sails"]
+PHRASES = [
+    "the white whale",
+    "in the <b>sea</b>",
+    "a ship",
+    "in 1851",
+    "=SUM of men",
+    "and",
+    "sails",
+]
 PROSE = " ".join(np.random.default_rng(0).choice(PHRASES, 700))
 
 
@@ -40,7 +48,9 @@ def test_greater_than(run_experiment, tmp_path):
     assert {*methods.split(), "lens", "pca", "probe", "das"} <= set(frame["method"])
     exact = frame[frame["method"] == "patching"].set_index("component")["score"]
     assert {"mlp 2", "head 2.1"} <= set(exact.index) and len(exact) == 9
-    beside = frame[(frame["method"] == "attribution_patching") & frame["component"].isin(exact.index)]
+    beside = frame[
+        (frame["method"] == "attribution_patching") & frame["component"].isin(exact.index)
+    ]
     assert beside.set_index("component")["control"].to_dict() == exact.to_dict()
 
 
