@@ -19,13 +19,14 @@ from hcm.interpret._influence import influence
 from hcm.interpret._labelled import Labelled
 from hcm.interpret._language_model import LanguageModel
 from hcm.interpret._lens import lens
+from hcm.interpret._metrics import log_probability, probability_difference
 from hcm.interpret._patching import attribution_patching, patching
 from hcm.interpret._probe import probe
 from hcm.interpret._reading import activations
 from hcm.interpret._sae import sae
 from hcm.interpret._state_chunks import state_chunks
 from hcm.interpret._steering import graft, steer
-from hcm.interpret._task import Task, log_probability, probability_difference
+from hcm.interpret._task import Task
 from hcm.interpret._tracing import Fact, trace
 
 __all__ = [

@@ -7,11 +7,12 @@ import numpy as np
 from torch import Tensor, nn
 
 from hcm.core.errors import InputError
+from hcm.interpret._batches import batches, need_contrast
 from hcm.interpret._finding import Finding, generator
 from hcm.interpret._hooks import Model, Subject, inspecting
 from hcm.interpret._labelled import Labelled, draw_cases, example, halves
 from hcm.interpret._reading import layers_of_kind
-from hcm.interpret._task import Task, batches, examining, need_contrast
+from hcm.interpret._task import Task, examining
 
 
 def attention(
@@ -83,7 +84,8 @@ def _last_query(subject: Subject, names: list[str], inputs: np.ndarray) -> list[
         if isinstance(layer, nn.MultiheadAttention):
             options = ("query", "key", "value", "key_padding_mask", "need_weights", "attn_mask")
             given = dict(zip(options, args, strict=False)) | kwargs
-            output = layer.forward(**given | {"need_weights": True, "average_attn_weights": False})
+            given |= {"need_weights": True, "average_attn_weights": False}
+            output = layer.forward(**given)
         for each in output if isinstance(output, tuple | list) else [output]:
             if isinstance(each, Tensor) and (len(each), *each.shape[2:]) == (batch, time, time):
                 seen[name] = each[:, :, -1].float().cpu().numpy()

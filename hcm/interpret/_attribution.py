@@ -5,19 +5,13 @@ import torch
 from torch import Tensor, nn
 
 from hcm.core.errors import InputError, check_int, import_extra
+from hcm.interpret._batches import Batch, batches, need_contrast
 from hcm.interpret._finding import Finding, generator
 from hcm.interpret._hooks import Model, Subject
 from hcm.interpret._labelled import Cases, Labelled, draw_cases
+from hcm.interpret._metrics import log_probability
 from hcm.interpret._reading import states_of
-from hcm.interpret._task import (
-    Batch,
-    Task,
-    batches,
-    encoded,
-    examining,
-    log_probability,
-    need_contrast,
-)
+from hcm.interpret._task import Task, encoded, examining
 
 _REPLACEMENTS = 6  # of each occluded symbol
 _PATH_STEPS = 16  # of the integral

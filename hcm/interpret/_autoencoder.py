@@ -20,11 +20,12 @@ from hcm.core.storage import (
     unseal,
     write_json,
 )
+from hcm.interpret._batches import batches
 from hcm.interpret._finding import Finding, generator
 from hcm.interpret._hooks import Model, Subject
 from hcm.interpret._language_model import LanguageModel
 from hcm.interpret._reading import states_of
-from hcm.interpret._task import batches, encoded, examining, unscored
+from hcm.interpret._task import encoded, examining, unscored
 
 FORMAT, VERSION = "hcm-bench autoencoder", 1
 _BATCH = 256
@@ -184,11 +185,11 @@ class Autoencoder:
         values = torch.cat([self.encode(each)[:, wanted] for each in states]).cpu().numpy()
         rows = encoded(module, task.clean)
         places = [(i, step) for i, row in enumerate(rows) for step in range(len(row))]
-        spell = module.decode if isinstance(module, LanguageModel) else np.ndarray.tolist
 
         def example(value: float, prompt: int, step: int) -> Example:
             tokens = rows[prompt][max(step + 1 - context, 0) : step + 1]
-            return Example(float(value), prompt, step, spell(tokens))
+            shown = module.decode(tokens) if isinstance(module, LanguageModel) else tokens.tolist()
+            return Example(float(value), prompt, step, shown)
 
         return {
             feature: [example(own[i], *places[i]) for i in np.argsort(-own)[:top] if own[i] > 0]
@@ -211,7 +212,8 @@ class Autoencoder:
     @classmethod
     def load(cls, path: StrPath) -> Self:
         body = unseal(FORMAT, VERSION, read_json(path), path)
-        return cls(**body | {name: torch.from_numpy(unpack_array(body[name])) for name in _TENSORS})
+        body |= {name: torch.from_numpy(unpack_array(body[name])) for name in _TENSORS}
+        return cls(**body)
 
 
 _TENSORS = ("mean", "scale", "encoder", "bias", "decoder")

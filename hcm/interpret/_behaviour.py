@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 
 from hcm.core.errors import InputError, check_flag, check_int
+from hcm.interpret._batches import batches, in_order
 from hcm.interpret._finding import FEWEST_CASES, Finding, generator, need_cases
 from hcm.interpret._hooks import Model, Subject
 from hcm.interpret._labelled import Labelled, as_indices, draw_cases, halves, true_next
-from hcm.interpret._task import Task, batches, examining, in_order, log_probability
+from hcm.interpret._metrics import log_probability
+from hcm.interpret._task import Task, examining
 
 _CONTRAST = 2  # by the truth, breaking the chunk makes the target this many times less likely
 _CANDIDATES = 8  # drawn for each pair that is wanted
@@ -79,14 +81,17 @@ def behaviour(module: Model, pairs: Task) -> dict[str, Finding]:
     `pairs` is any `Task`. Measures `preference`: the share of pairs where it is, a tie counting
     half. For `Pairs`, the details hold each pair's gain in `bits`. Any other task also measures the
     mean `metric`, against that of the `corrupted` prompts; the details hold each prompt's value.
+    A task without corrupted prompts has that measure alone.
     """
     with examining(module, pairs) as subject:
-        clean = metric_of(subject, pairs)
-        corrupted = clean if pairs.corrupted is pairs.clean else metric_of(subject, pairs, True)
+        clean = _metric(subject, pairs)
+        corrupted = _metric(subject, pairs, corrupted=True) if pairs.is_paired else clean
     bits = (clean - corrupted) / np.log(2)
     wins = np.where(np.abs(bits) < _TIE, 0.5, bits > 0).mean()
     if isinstance(pairs, Pairs):
         return {"preference": Finding(wins, {"chance": 0.5}, {"bits": bits})}
+    if not pairs.is_paired:
+        return {"metric": Finding(clean.mean(), {}, {"clean": clean})}
     details = {"clean": clean, "corrupted": corrupted}
     return {
         "metric": Finding(clean.mean(), {"corrupted": corrupted.mean()}, details),
@@ -94,7 +99,7 @@ def behaviour(module: Model, pairs: Task) -> dict[str, Finding]:
     }
 
 
-def metric_of(subject: Subject, task: Task, corrupted: bool = False) -> np.ndarray:
+def _metric(subject: Subject, task: Task, *, corrupted: bool = False) -> np.ndarray:
     """Each prompt's metric, with nothing changed in the model."""
     parts, values = batches(subject, task), []
     for batch in parts:

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from hcm.core.errors import check_float, check_int
+from hcm.interpret._batches import Position
 from hcm.interpret._behaviour import Pairs
 from hcm.interpret._finding import Finding, TooFewCases, generator, need_cases
 from hcm.interpret._hooks import Model, Subject
 from hcm.interpret._patcher import Autoencoders, Patcher
-from hcm.interpret._task import Position, Task, examining
+from hcm.interpret._task import Task, examining
 
 _LEAST_BITS = 0.05  # gained from an intact chunk: a share of less would be noise
 _LEAST_GAIN = 1e-6  # of any other metric, whose scale is unknown

@@ -9,12 +9,13 @@ import torch
 from torch import Tensor, nn
 
 from hcm.core.errors import check_int
+from hcm.interpret._batches import Position, half_positions
 from hcm.interpret._circuit import chooser_and_scorer, recovered
 from hcm.interpret._finding import FEWEST_CASES, Finding, generator, need_cases
 from hcm.interpret._hooks import Hook, Model, Subject, inspecting, layer_list
 from hcm.interpret._labelled import Labelled, example, halves, true_next, windows
 from hcm.interpret._patcher import Patcher, Sides
-from hcm.interpret._task import Position, Task, examining, half_positions
+from hcm.interpret._task import Task, examining
 
 _MEASURES = ("next", "later")
 _CANDIDATES = 4  # drawn for each interchange that is wanted

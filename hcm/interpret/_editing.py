@@ -12,11 +12,12 @@ from torch import Tensor, nn
 
 from hcm.core.errors import InputError, check_int
 from hcm.interpret._adapters import Adapter
+from hcm.interpret._batches import batches, in_order
 from hcm.interpret._finding import Finding, generator
 from hcm.interpret._hooks import Subject
 from hcm.interpret._language_model import LanguageModel
 from hcm.interpret._replay import Replay
-from hcm.interpret._task import batches, examining, in_order, unscored
+from hcm.interpret._task import examining, unscored
 from hcm.interpret._tracing import Fact, check_facts, subject_tokens
 
 # The fact is also stated after these, so that the edit does not hang on the subject's position.

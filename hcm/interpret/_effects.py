@@ -8,11 +8,12 @@ import torch
 from torch import Tensor
 
 from hcm.core.errors import InputError, check_choice, check_flag
+from hcm.interpret._batches import Position
 from hcm.interpret._finding import Finding, generator
 from hcm.interpret._hooks import Model, Subject, layer_list
 from hcm.interpret._patcher import Patcher, Sides
 from hcm.interpret._recurrent import Change
-from hcm.interpret._task import Position, Task, examining
+from hcm.interpret._task import Task, examining
 
 _PATHS = ("total", "direct", "indirect")
 
@@ -62,7 +63,8 @@ def effects(
                 changes = _by_path(subject, sides, changes, path)
             return sides.base.run(changes, unchanged)
 
-        masks, found = {name: patcher.mask(name) for name in named or patcher.names}, {}
+        named = named or [name for name in patcher.names if name != "embed"]
+        masks, found = {name: patcher.mask(name) for name in named}, {}
         for name, mask in masks.items():
             turns = {"random direction": int(rng.integers(2**31))} if control else {}
             effect, *others = (

@@ -38,6 +38,7 @@ class Subject:
         self.device = next(self.module.parameters(), torch.empty(0)).device
         self.adapter = adapter_of(self.module)
         self.sites = self.adapter.sites() if self.adapter else {}
+        self.is_checked = False  # whether a `Replay` has tried the adapter out
         # Half of the memory is for the batch that is running, and half for caches.
         memory = model.memory if isinstance(model, LanguageModel) else MEMORY
         self._batch_bytes = self.cache_bytes = memory * 1e9 / 2

@@ -10,18 +10,12 @@ import torch
 from torch import nn
 
 from hcm.core.errors import InputError, check_int
+from hcm.interpret._batches import batches, need_contrast
 from hcm.interpret._finding import Finding, generator, need_cases
 from hcm.interpret._hooks import Model, Subject, layer_list
 from hcm.interpret._labelled import Labelled, check_labelled, draw_cases, windows
-from hcm.interpret._task import (
-    Task,
-    as_prompts,
-    batches,
-    encoded,
-    examining,
-    log_probability,
-    need_contrast,
-)
+from hcm.interpret._metrics import log_probability
+from hcm.interpret._task import Task, as_prompts, encoded, examining
 
 MAX_GRADIENTS = 500_000_000  # numbers held at once: 2 GB
 _DAMPING = 0.1  # in units of the Fisher matrix's mean diagonal

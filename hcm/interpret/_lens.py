@@ -4,11 +4,12 @@ import numpy as np
 from torch import Tensor
 
 from hcm.core.errors import InputError
+from hcm.interpret._batches import batches
 from hcm.interpret._finding import Finding, generator
 from hcm.interpret._hooks import Model, Subject, inspecting, layer_list, main_tensor
 from hcm.interpret._labelled import Labelled, draw_cases, example
 from hcm.interpret._reading import layers_of_kind
-from hcm.interpret._task import Task, batches, examining
+from hcm.interpret._task import Task, examining
 
 
 def lens(

@@ -9,10 +9,11 @@ from torch import Tensor
 
 from hcm.core.errors import InputError
 from hcm.interpret._autoencoder import Autoencoder, by_layer
+from hcm.interpret._batches import Batch, Position, batches, steps_at
 from hcm.interpret._hooks import Subject, layer_list
 from hcm.interpret._recurrent import Change
 from hcm.interpret._replay import Replay
-from hcm.interpret._task import Batch, Position, Task, batches, steps_at
+from hcm.interpret._task import Task
 
 Autoencoders = Autoencoder | Sequence[Autoencoder] | None
 
@@ -47,7 +48,7 @@ class Patcher:
         noise: Callable[[Batch], Tensor] | None = None,
         batch_size: int | None = None,
     ) -> None:
-        if task.corrupted is task.clean and noise is None:
+        if not task.is_paired and noise is None:
             raise InputError("patching needs a task with corrupted prompts")
         self.subject, self.task, self.restore, self._noise = subject, task, restore, noise
         self._autoencoders = by_layer(autoencoders, subject.device)
@@ -63,7 +64,7 @@ class Patcher:
         self.corrupted = self.unpatched if restore else donated
         self.sizes = [len(each) for each in changes[0]]
         # How far each part differs between the sides, on average.
-        self.changes = sum(np.concatenate(each) for each in changes) / len(task)
+        self.changes = np.sum([np.concatenate(each) for each in changes], axis=0) / len(task)
         self.names = [
             self._part_name(layer, part)
             for layer, size in zip(self.layers, self.sizes, strict=True)
@@ -123,7 +124,7 @@ class Patcher:
 
     def mask(self, components: str | Iterable[str]) -> np.ndarray:
         """Marks the parts that are named. A layer's name stands for all its parts."""
-        index = {name: [i] for i, name in enumerate(self.names)}
+        index = {name: np.array([i]) for i, name in enumerate(self.names)}
         index |= dict(zip(self.layers, self.split(np.arange(len(self.names))), strict=True))
         mask = np.zeros(len(self.names), dtype=bool)
         for name in [components] if isinstance(components, str) else components:
@@ -187,10 +188,11 @@ class Patcher:
     def _patches(
         self, sides: Sides, shares: Tensor, layers: list[str], position: Position | None
     ) -> tuple[dict[str, Change], int]:
-        where, unchanged = np.ones(sides.base.tokens.shape, dtype=np.float32), sides.shared
+        rows, length = sides.base.tokens.shape
+        where, unchanged = np.ones((rows, length), dtype=np.float32), sides.shared
         if position is not None:
-            steps = steps_at(position, self.task, sides.batch, where.shape[1])
-            where *= np.arange(where.shape[1]) == steps[:, None]
+            steps = steps_at(position, self.task, sides.batch, length)
+            where *= np.arange(length) == steps[:, None]
             unchanged = max(unchanged, int(steps.min()))
         at = self.subject.tensor(where)[..., None]
         each = dict(zip(self.layers, shares.split(self.sizes), strict=True))

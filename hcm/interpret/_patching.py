@@ -3,11 +3,12 @@
 import numpy as np
 
 from hcm.core.errors import check_float, check_int
+from hcm.interpret._batches import Position
 from hcm.interpret._circuit import chooser_and_scorer, random_parts, recovered
 from hcm.interpret._finding import Finding, correlations, generator
 from hcm.interpret._hooks import Model
 from hcm.interpret._patcher import Autoencoders, Patcher
-from hcm.interpret._task import Position, Task, encoded, examining
+from hcm.interpret._task import Task, encoded, examining
 
 
 def patching(

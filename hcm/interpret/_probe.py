@@ -10,11 +10,12 @@ from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from hcm.core.errors import InputError
+from hcm.interpret._batches import Position
 from hcm.interpret._finding import Finding, TooFewCases, generator
 from hcm.interpret._hooks import Model, inspecting
 from hcm.interpret._labelled import Labelled, halves
 from hcm.interpret._reading import layers_of_kind, states_of
-from hcm.interpret._task import Position, Task, examining
+from hcm.interpret._task import Task, examining
 
 _TYPE = 4  # the control task gives a label to each run of this many symbols
 
@@ -105,9 +106,9 @@ def _scaled_and_pictured(states: np.ndarray, cut: int) -> tuple[np.ndarray, np.n
     return StandardScaler().fit(states[:cut]).transform(states), pca
 
 
-def _explained(features: np.ndarray, values: np.ndarray, cut: int) -> float:
-    fitted = RidgeCV(np.logspace(-1, 5, 13)).fit(features[:cut].astype(float), values[:cut])
-    return fitted.score(features[cut:], values[cut:])
+def _explained(features: np.ndarray, labels: np.ndarray, cut: int) -> float:
+    fitted = RidgeCV(np.logspace(-1, 5, 13)).fit(features[:cut].astype(float), labels[:cut])
+    return fitted.score(features[cut:], labels[cut:])
 
 
 def _accuracy(features: np.ndarray, labels: np.ndarray, cut: int) -> float:

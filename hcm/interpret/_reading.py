@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from hcm.interpret._batches import Position, batches, steps_at
 from hcm.interpret._hooks import Model, Subject, inspecting
 from hcm.interpret._labelled import as_indices
-from hcm.interpret._task import Position, Task, batches, examining, steps_at, unscored
+from hcm.interpret._task import Task, examining, unscored
 
 
 def activations(module: Model, inputs: Any, *, layer: str) -> Any:

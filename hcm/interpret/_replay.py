@@ -9,8 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from hcm.core.errors import InputError
 from hcm.interpret._hooks import Subject
 from hcm.interpret._recurrent import Change
+
+_TOLERANCE = 0.05  # of the logits' standard deviation: room for half precision
 
 
 class Replay:
@@ -50,6 +53,20 @@ class Replay:
             for layer in self._adapter.positionwise() if self._adapter else ():
                 stack.enter_context(layer.register_forward_hook(keep_output))
             self.logits = subject.logits(tokens, hooks, last=self._last)
+        if self._adapter and not subject.is_checked:
+            self._check()
+            subject.is_checked = True
+
+    def _check(self) -> None:
+        """Refuse an adapter with which a change of nothing changes the logits."""
+        entry = list(self._subject.sites)[-4]  # the stream that enters the last block
+        again = self.run({entry: lambda state, _: state}, self.tokens.shape[1] - self._last)
+        if (again - self.logits).abs().max() > _TOLERANCE * self.logits.std():
+            raise InputError(
+                f"the adapter does not fit {type(self._subject.module).__name__}: resuming from "
+                "its last block gives other logits. Does anything change the stream outside the "
+                "blocks?"
+            )
 
     @property
     def nbytes(self) -> int:

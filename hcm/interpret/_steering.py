@@ -10,11 +10,12 @@ from torch import Tensor
 
 from hcm.core.errors import InputError, check_int
 from hcm.interpret._autoencoder import Autoencoder, by_layer
+from hcm.interpret._batches import batches, in_order
 from hcm.interpret._finding import Finding, generator
 from hcm.interpret._hooks import Model, Subject
 from hcm.interpret._patcher import Autoencoders
 from hcm.interpret._replay import Replay
-from hcm.interpret._task import Task, batches, examining, in_order
+from hcm.interpret._task import Task, examining
 
 # By layer and prompt, vectors (steps, units) for the prompt's last steps.
 Vectors = Mapping[str, Sequence[Tensor]]

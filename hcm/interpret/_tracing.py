@@ -9,12 +9,14 @@ import numpy as np
 from torch import Tensor
 
 from hcm.core.errors import InputError, check_float, check_int
+from hcm.interpret._batches import Batch
 from hcm.interpret._circuit import need_gain, recovered
 from hcm.interpret._finding import Finding, generator
 from hcm.interpret._hooks import Model
 from hcm.interpret._language_model import LanguageModel
+from hcm.interpret._metrics import log_probability
 from hcm.interpret._patcher import Patcher
-from hcm.interpret._task import Batch, Task, examining, log_probability
+from hcm.interpret._task import Task, examining
 
 _SUBJECT, _LAST = "last subject token", "last token"
 

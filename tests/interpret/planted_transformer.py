@@ -7,7 +7,8 @@ After "... SUBJECT is", it answers with the subject's attribute:
 - mlp 2 turns what was fetched into a vote for the answer.
 - head 2.1 also fetches the attribute, and casts a weaker vote itself.
 
-The other heads copy the subject into units that nothing reads, and mlp 1 writes nothing.
+The other heads copy the subject into units that nothing reads, and mlp 1 writes nothing. The first
+block takes in the subject's units alone, so that noise in the others has no effect.
 """
 
 from types import SimpleNamespace
@@ -40,14 +41,14 @@ def wires(inputs, outputs, *links):
 
 
 class Block(nn.Module):
-    def __init__(self, heads, mlp):
+    def __init__(self, heads, mlp, reads=1):
         super().__init__()
         slots = [slice(0, N), slice(N, 2 * N)]
         self.values = wires(
             WIDTH, 2 * N, *((h[0], s, 1) for h, s in zip(heads, slots, strict=True))
         )
         self.merge = wires(2 * N, WIDTH, *((s, *h[1:]) for h, s in zip(heads, slots, strict=True)))
-        self.pattern = nn.Softmax(-1)
+        self.reads, self.pattern = reads, nn.Softmax(-1)
         self.mlp = nn.Sequential(
             wires(WIDTH, N, (mlp[0], slots[0], mlp[1])),
             nn.Hardtanh(-1, 1),
@@ -56,7 +57,7 @@ class Block(nn.Module):
 
     def forward(self, stream, marks):
         """Both heads look at the subject."""
-        steps = torch.arange(stream.shape[1])
+        stream, steps = stream * self.reads, torch.arange(stream.shape[1])
         scores = 30 * marks[:, None, None].expand(-1, 2, len(steps), -1)
         pattern = self.pattern(scores.masked_fill(steps[:, None] < steps, -torch.inf))
         values = self.values(stream).unflatten(-1, (2, N)).transpose(1, 2)
@@ -75,7 +76,7 @@ class Recall(nn.Module):
         idle = (SUBJECT, UNREAD, 1)
         self.blocks = nn.ModuleList(
             [
-                Block([idle, idle], (SUBJECT, 1.5, ATTRIBUTE, 1)),
+                Block([idle, idle], (SUBJECT, 1.5, ATTRIBUTE, 1), reads=torch.arange(WIDTH) < N),
                 Block([(ATTRIBUTE, FETCHED, 0.5), idle], (SUBJECT, 1, UNREAD, 0)),
                 Block([idle, (ATTRIBUTE, VOTE, WEAK)], (FETCHED, 1, VOTE, 2 * STRONG)),
             ]

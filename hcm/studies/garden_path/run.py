@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -97,7 +98,7 @@ class GardenPath:
     def _structure(self, job: Job, structure: str, model: LanguageModel) -> Result:
         """Features are chosen on the first half of the sentences, and judged on the second."""
         coders = [self._autoencoder(job, model, layer)[0] for layer in self.layers]
-        options = {"autoencoders": coders, "seed": job.stream(structure)}
+        options: dict[str, Any] = {"autoencoders": coders, "seed": job.stream(structure)}
         choosing, held_out = _task(model, structure, "garden-path", "other").halves()
         found = interpret.attribution_patching(
             model, choosing, steps=_INTEGRATION_STEPS, check=2 * self.steered + 2, **options

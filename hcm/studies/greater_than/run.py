@@ -21,8 +21,17 @@ from hcm.studies.language_models.stages import (
     tasks_of,
 )
 
-STAGES = ("behaviour", "attribution", "components", "positions", "circuit")
-STAGES += ("attention", "lens", "probe", "das")
+STAGES = (
+    "behaviour",
+    "attribution",
+    "components",
+    "positions",
+    "circuit",
+    "attention",
+    "lens",
+    "probe",
+    "das",
+)
 _ATTRIBUTED = 6  # prompts: each takes about a hundred passes
 _FOLLOWED = 16  # components, whose paths are told apart
 _INTEGRATION_STEPS, _DRAWS, _RANK = 3, 3, 8

@@ -7,7 +7,7 @@ from typing import Any
 
 from hcm.bench.job import Job, Task
 from hcm.core.errors import InputError, check_choice, import_extra
-from hcm.data.files.text import fingerprints
+from hcm.data import fingerprints
 from hcm.interpret import Finding, LanguageModel
 from hcm.studies.language_models.result import Row
 
