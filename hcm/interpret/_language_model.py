@@ -57,7 +57,7 @@ class LanguageModel:
         return found
 
     def check_length(self, length: int) -> None:
-        if length > (most := self.module.config.max_position_embeddings):
+        if length > (most := getattr(self.module.config, "max_position_embeddings", length)):
             raise InputError(f"{self.name} takes {most:,} tokens, but a prompt has {length:,}")
 
     def untrained(self, seed: int = 0) -> Self:

@@ -50,6 +50,8 @@ class Task:
 
     def __getitem__(self, rows: slice) -> Self:
         """Some of the prompts. The metric still gets their numbers in the whole task."""
+        if not isinstance(rows, slice) or not self.clean[rows]:
+            raise InputError(f"a task is cut by a slice that leaves some prompts, not by {rows!r}")
         part = copy.copy(self)
         part.clean, part.rows = self.clean[rows], self.rows[rows]
         part.corrupted = self.corrupted[rows] if self.is_paired else part.clean

@@ -12,7 +12,6 @@ from hcm.core.errors import InputError, check_float, check_int
 from hcm.interpret._batches import Batch
 from hcm.interpret._circuit import need_gain, recovered
 from hcm.interpret._finding import Finding, generator
-from hcm.interpret._hooks import Model
 from hcm.interpret._language_model import LanguageModel
 from hcm.interpret._metrics import log_probability
 from hcm.interpret._patcher import Patcher
@@ -72,7 +71,7 @@ def subject_tokens(model: LanguageModel, fact: Fact) -> range:
 
 
 def trace(
-    model: Model,
+    model: LanguageModel,
     facts: Fact | Sequence[Fact],
     *,
     noise: float = 3.0,
@@ -93,7 +92,6 @@ def trace(
     """
     rng, noise = generator(seed), check_float("noise", noise, 0, ends="()")
     cases = check_facts(model, facts) * check_int("samples", samples, 1)
-    assert isinstance(model, LanguageModel)
     reach = check_int("window", window, 1) / 2
     spans = [subject_tokens(model, fact) for fact in cases]
     lengths = [len(model.encode(fact.prompt)) for fact in cases]

@@ -38,8 +38,11 @@ def tasks_of(job: Job, stages: Mapping[str, Stage], text: Path | None = None) ->
             raise model
         return stage(model)
 
+    def has_its_file(result: Mapping[str, Any]) -> bool:
+        return "file" not in result or (job.results / result["file"]).exists()
+
     for name, stage in stages.items():
-        yield Task({"stage": name}, partial(run, stage), inputs)
+        yield Task({"stage": name}, partial(run, stage), inputs, has_its_file)
 
 
 def inputs_of(job: Job, text: Path | None) -> dict[str, str]:
