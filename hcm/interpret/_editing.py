@@ -1,9 +1,9 @@
 """Can a fact be rewritten? A rank-one edit of one MLP (ROME; Meng et al., 2022)."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial, reduce
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -11,21 +11,20 @@ import torch
 from torch import Tensor, nn
 
 from hcm.core.errors import InputError, check_int
-from hcm.interpret._adapters import Adapter
-from hcm.interpret._batches import batches, in_order
+from hcm.interpret._batches import batches
 from hcm.interpret._finding import Finding, generator
-from hcm.interpret._hooks import Subject
+from hcm.interpret._hooks import Subject, inspecting
 from hcm.interpret._language_model import LanguageModel
 from hcm.interpret._replay import Replay
-from hcm.interpret._task import examining, unscored
+from hcm.interpret._task import encoded, examining, unscored
 from hcm.interpret._tracing import Fact, check_facts, subject_tokens
 
 # The fact is also stated after these, so that the edit does not hang on the subject's position.
 _OPENINGS = ("", "That is so. ", "He said yes. ")
 _DAMPING = 0.01  # added to the keys' second moment, in units of its mean diagonal
-_LEARNING_RATE = 0.05  # of the value, in units of its limit per coordinate
+_LEARNING_RATE = 0.15  # of the value, in units of its limit per coordinate
 _LIMIT = 2.0  # of the value's norm, in units of the residual stream's
-_SURE = 0.05  # nats: with so small a loss, the search for a value stops
+_SURE = 0.1  # nats: with so small a loss, the search for a value stops
 
 
 class Editor:
@@ -43,13 +42,16 @@ class Editor:
         steps: The most steps of the descent.
     """
 
-    def __init__(self, model: LanguageModel, *, layer: int, inputs: Any, steps: int = 25) -> None:
+    def __init__(self, model: LanguageModel, *, layer: int, inputs: Any, steps: int = 20) -> None:
         if not isinstance(model, LanguageModel):
             raise InputError(f"an Editor needs a LanguageModel, not {type(model).__name__}")
         self.model, self.steps = model, check_int("steps", steps, 1)
         with examining(model, task := unscored(inputs)) as subject:
             adapter = subject.adapted("editing")
             self.layer = check_int("layer", layer, 0, len(adapter.blocks) - 1)
+            linear = adapter.blocks[self.layer].get_submodule(adapter.mlp_output)
+            self._linear = next(n for n, each in model.module.named_modules() if each is linear)
+            self._tokens_at_once = subject.batch_size(1)
             keys = (self._keys(subject, b.clean).flatten(0, 1) for b in batches(subject, task))
             moment = reduce(torch.add, (each.T @ each for each in keys)).double()
         moment.diagonal().add_(_DAMPING * moment.diagonal().mean())
@@ -57,7 +59,9 @@ class Editor:
 
     def edit(self, fact: Fact, answer: str) -> LanguageModel:
         """A copy of the model that gives `answer` for the fact."""
-        return self._changed(*self._update(fact, answer))
+        edited = self._copy()
+        self._add(edited, *self._update(fact, answer))
+        return edited
 
     def score(
         self, fact: Fact, answer: str, *, unrelated: Sequence[Fact], seed: int | None = 0
@@ -73,37 +77,42 @@ class Editor:
         value, reader = self._update(fact, answer)
         drawn = torch.from_numpy(generator(seed).normal(size=len(value))).to(value)
         old, new, *right = self.model.tokens([fact.answer, answer, *(f.answer for f in others)])
-        task = unscored([fact.prompt, *fact.rephrased, *(other.prompt for other in others)])
-        cut = 1 + len(fact.paraphrases)
+        tokens, ends = self._padded([fact.prompt, *fact.rephrased, *(f.prompt for f in others)])
+        cut, trial = 1 + len(fact.paraphrases), self._copy()
 
-        def judge(model: LanguageModel) -> dict[str, float]:
-            with examining(model, task) as subject:
-                parts, rows = batches(subject, task), []
-                for batch in parts:
-                    logits = subject.logits(batch.clean, last=1)[:, 0]
-                    rows.append(
-                        torch.stack([logits.argmax(-1), logits[:, new] > logits[:, old]], 1)
-                    )
-            said, prefers = in_order(parts, rows).T
+        def judge(subject: Subject) -> dict[str, float]:
+            parts = min(-(-tokens.size // self._tokens_at_once), len(tokens))
+            rows = np.array_split(range(len(tokens)), parts)
+            logits = torch.cat(
+                [_at(subject.logits(tokens[i], last=-ends.min()), ends[i]).cpu() for i in rows]
+            ).numpy()
+            said, prefers = logits.argmax(-1), logits[1:cut, new] > logits[1:cut, old]
             found = {"rewritten": float(said[0] == new), "unrelated": (said[cut:] == right).mean()}
-            return found | ({"paraphrases": prefers[1:cut].mean()} if fact.paraphrases else {})
+            return found | ({"paraphrases": prefers.mean()} if fact.paraphrases else {})
 
-        edited = judge(self._changed(value, reader))
-        controls = {
-            "no edit": judge(self.model),
-            "random edit": judge(self._changed(drawn * value.norm() / drawn.norm(), reader)),
-        }
+        with inspecting(trial, tokens) as subject:
+            controls = {"no edit": judge(subject)}
+            self._add(trial, value, reader)
+            edited = judge(subject)
+            self._add(trial, drawn * value.norm() / drawn.norm() - value, reader)
+            controls["random edit"] = judge(subject)
         return {
             measure: Finding(score, {name: each[measure] for name, each in controls.items()})
             for measure, score in edited.items()
         }
 
-    def _linear(self, adapter: Adapter) -> Any:
-        return adapter.blocks[self.layer].get_submodule(adapter.mlp_output)
+    def _padded(self, prompts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The tokens, padded at the end, and each prompt's last position counted from there.
+
+        A causal model does not see what follows, and one pass is much cheaper than one per length.
+        """
+        rows = encoded(self.model, prompts)
+        spare = max(map(len, rows)) - np.array([len(row) for row in rows])
+        return np.stack([np.pad(r, (0, n)) for r, n in zip(rows, spare, strict=True)]), -1 - spare
 
     def _keys(self, subject: Subject, tokens: np.ndarray) -> Tensor:
         seen: list[Tensor] = []
-        linear = self._linear(subject.adapted("editing"))
+        linear = self.model.module.get_submodule(self._linear)
         with linear.register_forward_pre_hook(lambda _, given: seen.append(given[0])):
             subject.logits(tokens, last=1, blocks=slice(self.layer + 1))
         return seen[0]
@@ -113,54 +122,48 @@ class Editor:
         (fact,), (target,) = check_facts(self.model, [fact]), self.model.tokens([answer])
         stated = [replace(fact, template=opening + fact.template) for opening in _OPENINGS]
         places = np.array([subject_tokens(self.model, each)[-1] for each in stated])
-        with examining(self.model, task := unscored([each.prompt for each in stated])) as subject:
-            runs = [(batch.clean, places[batch.rows]) for batch in batches(subject, task)]
-            keys = torch.cat([self._keys(subject, t)[np.arange(len(t)), at] for t, at in runs])
-            key = keys.mean(0)
+        tokens, ends = self._padded([each.prompt for each in stated])
+        with inspecting(self.model, tokens) as subject:
+            keys = self._keys(subject, tokens)
+            key = _at(keys, places).mean(0)
             towards = torch.cholesky_solve(key.double()[:, None], self._cholesky)[:, 0].to(key)
-            reader = towards / (towards @ key)
-            return self._value(subject, runs, reader, target), reader
+            reader, name = towards / (towards @ key), f"mlp {self.layer}"
+            # The search adds to each token's value just what the edited weights will add.
+            shares = (keys @ reader)[..., None, None]
+            replay = Replay(subject, tokens, [name], last=-ends.min())
 
-    def _value(
-        self,
-        subject: Subject,
-        runs: list[tuple[np.ndarray, np.ndarray]],
-        reader: Tensor,
-        target: int,
-    ) -> Tensor:
-        """The search adds to each token's value just what the edited weights will add."""
-        name = f"mlp {self.layer}"
-        replays = [Replay(subject, tokens, [name]) for tokens, _ in runs]
-        shares = [(self._keys(subject, tokens) @ reader)[..., None, None] for tokens, _ in runs]
-        streams = [
-            replay.state(f"resid {self.layer}")[np.arange(len(at)), at, 0]
-            for replay, (_, at) in zip(replays, runs, strict=True)
-        ]
-        limit = _LIMIT * float(torch.cat(streams).norm(dim=-1).median())
-        value = torch.zeros_like(streams[0][0]).requires_grad_()
-        optimizer = torch.optim.Adam([value], _LEARNING_RATE * limit / len(value) ** 0.5)
-        for _ in range(self.steps):
-            with torch.enable_grad():
-                logits = [
-                    replay.run({name: partial(_add, share * value)})[:, 0]
-                    for replay, share in zip(replays, shares, strict=True)
-                ]
-                loss = -torch.cat(logits).log_softmax(-1)[:, target].mean()
-                if loss < _SURE:
-                    break
-                value.grad = torch.autograd.grad(loss, value)[0]
-            optimizer.step()
-            value *= (limit / value.norm()).clamp(max=1)
-        return value.detach()
+            def loss(value: Tensor) -> Tensor:
+                logits = replay.run({name: lambda own, _: own + shares * value})
+                return -_at(logits, ends).log_softmax(-1)[:, target].mean()
 
-    def _changed(self, value: Tensor, reader: Tensor) -> LanguageModel:
-        changed = copy.copy(self.model)
-        changed.module = copy.deepcopy(self.model.module)
-        with examining(changed, unscored([[0]])) as subject:
-            linear, update = self._linear(subject.adapted("editing")), torch.outer(value, reader)
-            linear.weight += update if isinstance(linear, nn.Linear) else update.T  # GPT-2's Conv1D
-        return changed
+            streams = _at(replay.state(f"resid {self.layer}"), places)[:, 0]
+            return _descend(loss, streams, self.steps), reader
+
+    def _copy(self) -> LanguageModel:
+        twin = copy.copy(self.model)
+        twin.module = copy.deepcopy(self.model.module)
+        return twin
+
+    def _add(self, model: LanguageModel, value: Tensor, reader: Tensor) -> None:
+        linear, update = model.module.get_submodule(self._linear), torch.outer(value, reader)
+        linear.weight.data += update if isinstance(linear, nn.Linear) else update.T  # a Conv1D
 
 
-def _add(change: Tensor, state: Tensor, _: slice) -> Tensor:
-    return state + change
+def _at(values: Tensor, steps: np.ndarray) -> Tensor:
+    """Each row at its own step."""
+    return values[np.arange(len(steps)), steps]
+
+
+def _descend(loss: Callable[[Tensor], Tensor], streams: Tensor, steps: int) -> Tensor:
+    """A value with a low loss, whose norm is bounded by that of the `streams` that it joins."""
+    limit = _LIMIT * float(streams.norm(dim=-1).median())
+    value = torch.zeros_like(streams[0]).requires_grad_()
+    optimizer = torch.optim.Adam([value], _LEARNING_RATE * limit / len(value) ** 0.5)
+    for _ in range(steps):
+        with torch.enable_grad():
+            if (nats := loss(value)) < _SURE:
+                break
+            value.grad = torch.autograd.grad(nats, value)[0]
+        optimizer.step()
+        value *= (limit / value.norm()).clamp(max=1)
+    return value.detach()

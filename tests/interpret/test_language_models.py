@@ -158,7 +158,9 @@ def test_a_metric_over_several_positions(model):
 def test_an_edit_makes_the_new_answer_likelier(models, kind):
     lm, fact = models[kind], interpret.Fact("the {}", "old cat", " on")
     edited = interpret.Editor(lm, layer=0, inputs=CLEAN, steps=10).edit(fact, " dog")
-    task = interpret.Task([fact.prompt], None, interpret.log_probability(lm.tokens(" dog")))
+    # To a random model, the subject at another position is another subject.
+    prompts = [opening + fact.prompt for opening in ("", "That is so. ", "He said yes. ")]
+    task = interpret.Task(prompts, None, interpret.log_probability(lm.tokens([" dog"] * 3)))
     before, after = (interpret.behaviour(each, task)["metric"].score for each in (lm, edited))
     assert after > before + 1
 
