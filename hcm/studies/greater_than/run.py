@@ -111,15 +111,20 @@ class _Stages:
     def positions(self) -> Result:
         """Before the start year, a corrupted prompt is the same as its clean one."""
         kinds, layers = ("heads", "mlp", "resid"), range(depth(self._model))
-        names, rows, found = [f"{kind} {i}" for kind in kinds for i in layers], [], []
-        for position in range(self._prompts.position, 0):
-            found.append(
-                interpret.effects(
-                    self._model, self._choosing, names, position=position, seed=self._seed
-                )
-            )
-            rows += by_component("position_patching", f"position {position}", found[-1])
-        maps = {k: [[each[f"{k} {i}"].score for each in found] for i in layers] for k in kinds}
+        names, positions = (
+            [f"{k} {i}" for k in kinds for i in layers],
+            range(self._prompts.position, 0),
+        )
+        found = [
+            interpret.effects(self._model, self._choosing, names, position=at, control=False)
+            for at in positions
+        ]
+        effects, rows = {name: [each[name].score for each in found] for name in names}, []
+        for name, own in effects.items():
+            for i, at in enumerate(positions):
+                beside = Finding(own[i], {"other positions": np.delete(own, i).mean()})
+                rows += rows_of("position_patching", name, f"position {at}", beside)
+        maps = {kind: [effects[f"{kind} {i}"] for i in layers] for kind in kinds}
         return {"rows": rows, "tokens": self._tokens, "maps": maps}
 
     def circuit(self) -> Result:
