@@ -3,15 +3,16 @@
 import io
 import math
 import random
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, chain, pairwise
 from types import ModuleType
 from typing import Any, ClassVar, Self
 
 from hcm.core.alphabet import Symbol
-from hcm.core.errors import check_int, import_extra
+from hcm.core.errors import InputError, check_int, import_extra
 
-_FIRST_CHARACTER = 0x20000  # from here on, none is a space or means anything to either library
+_FIRST_CHARACTER = 0x20000  # a million characters follow it without a gap
 _FIRST_CUTS = 0.3  # Morfessor starts from random cuts: from none, it seldom finds a first morph
 
 Words = list[tuple[Symbol, ...]]
@@ -26,13 +27,15 @@ class Peer:
         return import_extra(self.package, "words")
 
     def fit(self, data: Sequence[Sequence[Symbol]], *, alphabet: Any = None) -> Self:
-        symbols = dict.fromkeys(chain.from_iterable(data))
-        self._characters = {symbol: chr(_FIRST_CHARACTER + i) for i, symbol in enumerate(symbols)}
+        self._characters = self._assign(Counter(chain.from_iterable(data)))
         self._learn(list(map(self._text, data)))
         return self
 
     def _learn(self, texts: list[str]) -> None:
         raise NotImplementedError
+
+    def _assign(self, counts: Counter[Symbol]) -> dict[Symbol, str]:
+        return {symbol: chr(_FIRST_CHARACTER + i) for i, symbol in enumerate(counts)}
 
     def _text(self, seq: Sequence[Symbol]) -> str:
         return "".join(self._characters[symbol] for symbol in seq)
@@ -97,6 +100,19 @@ class SentencePiece(Peer):
             self._models[length] = self._nearest(length)
         return _cut_like(seq, self._models[length].encode(self._text(seq), out_type=str))
 
+    def _assign(self, counts: Counter[Symbol]) -> dict[Symbol, str]:
+        """It misses most pieces if characters share their first bytes in UTF-8.
+
+        So the commonest symbols get one byte, and the others are spread out. It reserves "<" and
+        some characters from U+2000 on.
+        """
+        spread = (0x100 + i * 4099 % 0xD700 for i in range(0xD700))
+        free = [chr(code) for code in range(33, 127) if chr(code) != "<"]
+        free += [chr(code) for code in spread if not 0x2000 <= code < 0x2600]
+        if len(counts) > len(free):
+            raise InputError(f"model=sentencepiece takes up to {len(free):,} different symbols")
+        return {symbol: free[i] for i, (symbol, _) in enumerate(counts.most_common())}
+
     def _learn(self, texts: list[str]) -> None:
         self._texts = texts
         self._models: dict[Any, Any] = {None: self._train(self.vocabulary)}
@@ -125,6 +141,7 @@ class SentencePiece(Peer):
             normalization_rule_name="identity",
             add_dummy_prefix=False,
             split_by_unicode_script=False,
+            split_by_number=False,
             max_sentence_length=2**30,
             num_threads=1,
             minloglevel=2,

@@ -75,6 +75,14 @@ def test_peers_find_words_of_long_symbols(peer, options):
     assert random.getstate() == state
 
 
+def test_sentencepiece_does_as_well_as_on_the_letters_themselves(public_data):
+    pytest.importorskip("sentencepiece")
+    true = WORD_CORPORA["turkish"].read(public_data(WORD_CORPORA["turkish"].file))
+    model = SentencePiece().fit(list(map(joined, true)))
+    found = [model.segment(joined(words)) for words in true]
+    assert score_words(found, true)["token_f"] > 0.29  # 0.11 with characters that share bytes
+
+
 def test_words_of_a_users_text(run_experiment, text):
     report = run_experiment("experiment=words", OURS, "data=file", text)
     scores = pd.read_csv(report / "words.csv").set_index(["model", "units"])["token_f"]
