@@ -93,5 +93,5 @@ def learning_curves(points: pd.DataFrame) -> Figure:
 def _close_log_ticks(axis: Axis) -> None:
     """For a logarithmic axis that may span much less than a factor of ten."""
     plain_ticks(axis, log=False)
-    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10]))
     axis.set_minor_locator(NullLocator())

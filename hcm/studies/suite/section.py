@@ -64,7 +64,9 @@ def _ranking(frame: pd.DataFrame) -> Iterator[Block]:
     )
     if reference is None:
         yield Text(f"Run model={REFERENCE} too, to get the ratios to it and their heat map.")
-    yield Table("ranking", table, caption, "suite_ranking.csv")
+    yield Table("ranking", table, caption)
+    numbers = ranking.assign(measure=measure).reset_index()
+    yield Table("ranking_numbers", numbers, "The means as numbers:", "suite_ranking.csv", shown=0)
     if len(bits) == 1:
         return
     label = measure.capitalize()
@@ -116,10 +118,14 @@ def _datasets(cells: list[Cell[Result]]) -> Table:
 
 def _curves(whole: pd.DataFrame, shorter: pd.DataFrame) -> Iterator[Block]:
     points = pd.concat([shorter.drop(columns="curve"), whole], ignore_index=True)
-    points = points[points["dataset"].isin(shorter["dataset"])]
+    points = points.merge(shorter[["variant", "dataset"]].drop_duplicates())
     points = points.sort_values("train_symbols", kind="stable")
     yield Heading("Learning curves")
-    caption = "Each point is a fit on the end of the training data, scored on the same test."
+    caption = (
+        "Each point is a fit on the end of the training data, scored on the same test. Models with "
+        "short-term memory, such as ppm and hcm_compressive, also learn from the sequence that "
+        "they are reading; +short_term_memory=false turns that off."
+    )
     yield Figure("suite_curves", figures.learning_curves(points), caption)
     yield Table("curves", points, "Their numbers:", "suite_curves.csv", shown=0)
     yield Points(

@@ -80,8 +80,8 @@ def test_the_experiment_scores_ranks_and_draws(two, run_experiment):
     assert table.bits["ngram", "progc"] == pytest.approx(bits)
 
     ratio = np.prod(table.bits["hcm"] / table.bits["ngram"]) ** 0.5
-    ranking = pd.read_csv(report / "suite_ranking.csv").set_index("model")
-    assert ranking.loc["hcm", "bits ÷ ngram's"].startswith(f"{ratio:.3f} (")
+    ranking = pd.read_csv(report / "suite_ranking.csv").set_index("variant")
+    assert ranking["mean"].to_dict() == pytest.approx({"ngram": 1, "hcm": ratio})
     curves = pd.read_csv(report / "suite_curves.csv").query("model == 'ngram'")
     assert curves[["dataset", "train_symbols", "test_symbols"]].to_numpy().tolist() == [
         ["jigs", 300, 400],
