@@ -71,7 +71,7 @@ class Chain:
 
     def chances(self, codes: np.ndarray) -> np.ndarray:
         """The probability of each symbol, given those before it."""
-        return _forward(self.forest, codes, np.empty((0, self.lexicon.atoms)))
+        return _forward(self._forest, codes, np.empty((0, self.lexicon.atoms)))
 
     def surprisal(self, codes: np.ndarray) -> np.ndarray:
         chances = self.chances(codes)
@@ -79,7 +79,7 @@ class Chain:
 
     def predict_proba(self, codes: np.ndarray) -> np.ndarray:
         rows = np.full((len(codes), self.lexicon.atoms), NOISE / self.lexicon.atoms)
-        _forward(self.forest, codes, rows)
+        _forward(self._forest, codes, rows)
         return rows
 
     def sample_chunks(self, n: int, rng: np.random.Generator) -> np.ndarray:
@@ -108,7 +108,7 @@ class Chain:
         return cls(Lexicon(atoms, state["units"]), unpack_array(state["probabilities"]), context)
 
     @cached_property
-    def forest(self) -> _Forest:
+    def _forest(self) -> _Forest:
         size, context = len(self.lexicon), self._context
         # The closing entry, of weight 0, gives the start of a sequence its root.
         chunks = np.concatenate([np.arange(size), context.after, [0]])

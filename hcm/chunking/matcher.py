@@ -23,24 +23,33 @@ class Matcher:
         self.lengths = np.ones(len(lexicon) + 1, dtype=np.int32)
         self.lengths[:-1] = lexicon.lengths
         self.shorter = np.full(len(lexicon) + 1, ABSENT, dtype=np.int32)
-        self._fallback = np.zeros(nodes, dtype=np.int32)
+        self.fallback = np.zeros(nodes, dtype=np.int32)
         self._longest = np.full(nodes, len(lexicon), dtype=np.int32)
         columns = lexicon.atoms + 1  # the first is for END
         rows = nodes if nodes * columns <= MAX_TABLE else 0
         self._steps = np.zeros((rows, columns), dtype=np.uint16 if rows < 1 << 16 else np.uint32)
-        depths = np.zeros(nodes, dtype=np.int32)
+        self.depths = depths = np.zeros(nodes, dtype=np.int32)
         _measure(self._trie.parent, depths)
         order = np.argsort(depths, kind="stable")
-        _link(self._trie, order, self._fallback, self._longest, self.shorter)
-        _tabulate(self._trie, order, self._fallback, self._steps)
+        _link(self._trie, order, self.fallback, self._longest, self.shorter)
+        _tabulate(self._trie, order, self.fallback, self._steps)
         self._reach = int(depths[order[-1]])
 
     def match(self, text: np.ndarray, out: np.ndarray) -> None:
         """Write the longest chunk that ends at each position of `text`."""
+        self._walk(text, self._longest, out)
+
+    def nodes(self, text: np.ndarray) -> np.ndarray:
+        """What `step` gives at each position of `text`."""
+        out = np.empty(len(text), dtype=np.int32)
+        self._walk(text, np.arange(len(self.fallback), dtype=np.int32), out)
+        return out
+
+    def _walk(self, text: np.ndarray, labels: np.ndarray, out: np.ndarray) -> None:
         if len(self._steps):
-            _match_by_table(self._steps, self._longest, self._reach, text, out)
+            _match_by_table(self._steps, labels, self._reach, text, out)
         else:
-            _match_by_links(self._trie.edges, self._fallback, self._longest, text, out)
+            _match_by_links(self._trie.edges, self.fallback, labels, text, out)
 
 
 @lean_kernel
@@ -50,7 +59,8 @@ def _measure(parent: np.ndarray, depths: np.ndarray) -> None:
 
 
 @inline_kernel
-def _step(edges: np.ndarray, fallback: np.ndarray, node: int, symbol: int) -> int:
+def step(edges: np.ndarray, fallback: np.ndarray, node: int, symbol: int) -> int:
+    """The node of the longest suffix that begins a chunk, once `symbol` has come."""
     child = find(edges, node, symbol)
     while child == ABSENT and node:
         node = fallback[node]
@@ -67,7 +77,7 @@ def _link(
         node = order[i]
         parent, chunk = trie.parent[node], trie.entry[node]
         if parent:
-            fallback[node] = _step(trie.edges, fallback, fallback[parent], trie.symbol[node])
+            fallback[node] = step(trie.edges, fallback, fallback[parent], trie.symbol[node])
         longest[node] = longest[fallback[node]] if chunk == ABSENT else chunk
         if parent and chunk != ABSENT:
             shorter[chunk] = longest[fallback[node]]
@@ -112,5 +122,5 @@ def _match_by_links(
 ) -> None:
     node = 0
     for t in range(len(text)):
-        node = _step(edges, fallback, node, text[t])
+        node = step(edges, fallback, node, text[t])
         out[t] = longest[node]

@@ -28,7 +28,6 @@ LONGEST = 24  # contexts 0 to LONGEST are that many of the last symbols
     TWO_CHUNKS,
     CONTEXTS,
 ) = range(LONGEST + 1, LONGEST + 16)
-NO_CONTEXT = -1
 
 
 class Expert(NamedTuple):
@@ -44,7 +43,7 @@ def _experts(name: str, context: int, *, memory: bool = False) -> list[Expert]:
     return [trained, Expert(f"{name}, in memory", context, True)] if memory else [trained]
 
 
-CHUNKS = Expert("chunks", NO_CONTEXT, False)  # counts nothing: it sums over all parses
+CHUNKS = Expert("chunks", 0, False)  # counts nothing: it sums over all parses
 
 # From the general to the specific. Saved models name their experts, so a name keeps its meaning.
 LADDER = (
@@ -56,7 +55,6 @@ LADDER = (
     *_experts("open chunk", OPEN_CHUNK, memory=True),
     *_experts("1 symbol", 1, memory=True),
     *_experts("position and 1 symbol", POSITION_AND_SYMBOL),
-    CHUNKS,
     *_experts("run", RUN, memory=True),
     *_experts("2 symbols", 2, memory=True),
     *_experts("2 runs", TWO_RUNS, memory=True),
@@ -66,6 +64,7 @@ LADDER = (
     *_experts("2 runs of chunks", TWO_CHUNK_RUNS),
     *_experts("3 symbols", 3, memory=True),
     *_experts("3 runs", THREE_RUNS),
+    CHUNKS,
     *_experts("4 symbols", 4, memory=True),
     *_experts("5 symbols", 5),
     *_experts("2 chunks", TWO_CHUNKS, memory=True),
@@ -77,20 +76,19 @@ LADDER = (
 )
 
 # The last three symbols; the last two runs' lengths; and the symbols of the two runs before.
-PAST = record("position last second third run earlier_run second_run_of third_run_of")
+PAST = record("last second third run earlier_run second_run_of third_run_of")
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 @inline_kernel
 def mix(key: np.uint64, value: int) -> np.uint64:
     """The hash of what `key` stands for, and `value`, which is at least -1."""
-    product = (np.uint64(key) + np.uint64(value + 2)) * _GOLDEN
-    return product ^ (product >> np.uint64(32))
+    return (np.uint64(key) + np.uint64(value + 2)) * _GOLDEN
 
 
 @inline_kernel
 def clear(past: np.record, keys: np.ndarray) -> None:
-    past.position, past.run, past.earlier_run = 0, 0, 0
+    past.run, past.earlier_run = 0, 0
     past.last = past.second = past.third = past.second_run_of = past.third_run_of = END
     keys[0] = 0
     for length in range(LONGEST):
@@ -105,24 +103,23 @@ def append(past: np.record, keys: np.ndarray, symbol: int) -> None:
         past.third_run_of, past.second_run_of = past.second_run_of, past.last
         past.earlier_run, past.run = past.run, 0
     past.third, past.second, past.last = past.second, past.last, symbol
-    past.position += 1
     past.run += 1
 
 
 @inline_kernel
-def describe(past: np.record, parse: np.record, keys: np.ndarray) -> None:
-    """Fill in the contexts beyond LONGEST. Each context of chunks includes the open chunk."""
-    keys[POSITION] = mix(0, past.position)
-    keys[POSITION_AND_SYMBOL] = mix(keys[1], past.position)
+def describe(past: np.record, position: int, node: int, cut: np.record, keys: np.ndarray) -> None:
+    """Fill in the contexts beyond LONGEST. The open chunk is at `node`, and began at `cut`."""
+    keys[POSITION] = mix(0, position)
+    keys[POSITION_AND_SYMBOL] = mix(keys[1], position)
     keys[SKIP_ONE] = mix(0, past.second)
     keys[SKIP_ONE_TAKE_TWO] = mix(keys[SKIP_ONE], past.third)
     keys[RUN] = mix(keys[1], past.run)
     keys[TWO_RUNS] = mix(keys[RUN], past.second_run_of)
     keys[TWO_RUN_LENGTHS] = mix(keys[TWO_RUNS], past.earlier_run)
     keys[THREE_RUNS] = mix(keys[TWO_RUNS], past.third_run_of)
-    keys[OPEN_CHUNK] = mix(0, parse.node)
-    keys[SKIP_CHUNK] = mix(keys[OPEN_CHUNK], parse.before)
-    keys[ONE_CHUNK] = mix(keys[OPEN_CHUNK], parse.last)
-    keys[CHUNK_RUN] = mix(keys[ONE_CHUNK], parse.repeats)
-    keys[TWO_CHUNK_RUNS] = mix(keys[ONE_CHUNK], parse.other)
-    keys[TWO_CHUNKS] = mix(keys[ONE_CHUNK], parse.before)
+    keys[OPEN_CHUNK] = mix(0, node)
+    keys[SKIP_CHUNK] = mix(keys[OPEN_CHUNK], cut.before)
+    keys[ONE_CHUNK] = mix(keys[OPEN_CHUNK], cut.last)
+    keys[CHUNK_RUN] = mix(keys[ONE_CHUNK], cut.repeats)
+    keys[TWO_CHUNK_RUNS] = mix(keys[ONE_CHUNK], cut.other)
+    keys[TWO_CHUNKS] = mix(keys[ONE_CHUNK], cut.before)

@@ -6,20 +6,14 @@ from typing import Any
 import numpy as np
 
 from hcm.chunking.chain import NOISE, Chain
+from hcm.chunking.compressive.prediction import reader as reading
 from hcm.chunking.compressive.prediction.contexts import CHUNKS, LADDER, Expert
-from hcm.chunking.compressive.prediction.ladder import RATES, Weights, climb, open_gates
-from hcm.chunking.compressive.prediction.reader import (
-    OWN_CUES,
-    SHARED_CUES,
-    Reader,
-    ask,
-    look_ahead,
-    take,
-    train,
-)
-from hcm.chunking.compressive.prediction.tallies import is_full
+from hcm.chunking.compressive.prediction.ladder import RATES, Weights, Work, climb, open_gates
+from hcm.chunking.compressive.prediction.parses import Parser, chance_of, node_after
+from hcm.chunking.compressive.prediction.reader import SPAN, WIDTH, Reader, Stream
+from hcm.chunking.compressive.prediction.tallies import AGAIN, has_room, visit
 from hcm.core.alphabet import END
-from hcm.core.jit import inline_kernel, lean_kernel
+from hcm.core.jit import Kernel, lean_kernel
 from hcm.core.storage import pack_array, unpack_array
 
 _LARGEST_WEIGHT = 1e15
@@ -31,8 +25,9 @@ class Predictor:
     def __init__(
         self, ladder: Sequence[Expert], weights: Weights, chunks: Chain, text: np.ndarray
     ) -> None:
-        self.ladder, self._weights, self._chunks, self._text = ladder, weights, chunks, text
-        self._trained = train(ladder, chunks, text)
+        self.ladder, self._weights, self._text = ladder, weights, text
+        self._parser, self._atoms = Parser(chunks), chunks.lexicon.atoms
+        self._trained = reading.train(ladder, self._parser, text)
 
     @property
     def n_parameters(self) -> int:
@@ -40,30 +35,31 @@ class Predictor:
         return sum(array.size for array in self._weights) + int(self._trained.filled.sum())
 
     def chances(self, text: np.ndarray) -> np.ndarray:
-        """The probability of each symbol of `text`. After an END, a new sequence begins."""
-        return self._read(text, np.empty((0, 0)), np.empty(0))
+        """The probability of each symbol of `text`, which has END between sequences."""
+        stream = Stream.of(text, self._parser)
+        chances = np.empty(len(stream.codes))
+        self._run(_score, stream, chances)
+        return chances
 
     def predict_proba(self, codes: np.ndarray) -> np.ndarray:
-        rows = np.empty((len(codes), self._chunks.lexicon.atoms))
-        self._read(codes, rows, np.empty(0))
+        rows = np.empty((len(codes), self._atoms))
+        self._run(_step, Stream.of(codes, self._parser), rows, np.empty(0))
         return rows
 
     def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
-        codes = np.zeros(n, dtype=np.int32)
-        self._read(codes, np.empty((0, 0)), rng.random(n))
-        return codes
+        stream = Stream.of(np.zeros(n, dtype=np.int32), self._parser)
+        self._run(_step, stream, np.empty((1, self._atoms)), rng.random(n))
+        return stream.codes
 
-    def _read(self, text: np.ndarray, rows: np.ndarray, draws: np.ndarray) -> np.ndarray:
-        chances, atoms, rungs = np.ones(len(text)), self._chunks.lexicon.atoms, len(self.ladder)
-        units, gates = np.empty_like(self._weights.bias), np.empty(rungs, dtype=np.float32)
-        room = units, gates, np.full(rungs + 1, 1 / atoms)
-        reader = Reader.of(self.ladder, self._chunks, self._trained)
-        reader.run(_predict, text, self._weights, room, atoms, chances, rows, draws)
-        return chances
+    def _run(self, kernel: Kernel, stream: Stream, *arguments: np.ndarray) -> None:
+        weights, atoms = self._weights, self._atoms
+        work = Work.blank(len(self.ladder), len(weights.bias), WIDTH, atoms)
+        reader = Reader.of(self.ladder, self._parser, self._trained)
+        reader.run(kernel, stream, weights, work, *arguments)
 
     def state(self) -> dict[str, Any]:
         """The tallies are not stored, as the text is far smaller and gives them back."""
-        narrow = np.min_scalar_type(-self._chunks.lexicon.atoms)
+        narrow = np.min_scalar_type(-self._atoms)
         return {
             "experts": [expert.name for expert in self.ladder],
             "text": pack_array(self._text.astype(narrow)),
@@ -83,50 +79,78 @@ class Predictor:
         rates, *gate = (unpack_array(state[name]) for name in Weights._fields)
         weights = Weights(rates.astype(float), *(array.astype(np.float32) for array in gate))
         rungs, units = len(ladder), len(weights.bias)
-        shapes = [(RATES, rungs), (units, OWN_CUES * rungs + SHARED_CUES), (units,), (rungs, units)]
-        if [array.shape for array in weights] != shapes:
+        cues = reading.SHARED_CUES + reading.OWN_CUES * rungs
+        shapes = [(rungs, RATES), (units, cues), (units,), (rungs, units)]
+        if [array.shape for array in weights] != shapes or units % 2:
             raise ValueError("the predictor's weights do not match its experts")
         if rates.min() < 0 or not all(np.all(np.abs(a) < _LARGEST_WEIGHT) for a in weights):
             raise ValueError("a weight of the predictor is negative, huge or not a number")
         return cls(ladder, weights, chunks, text.astype(np.int32))
 
 
-@inline_kernel
-def _chance(reader: Reader, rates: np.ndarray, gates: np.ndarray, steps: np.ndarray) -> float:
-    chance = climb(rates, gates, reader.evidence.tallies, reader.evidence.sums, steps)
-    return min(chance + NOISE * (steps[0] - chance), 1.0)
+@lean_kernel
+def _weigh_block(reader: Reader, weights: Weights, work: Work, out: np.ndarray) -> None:
+    """Write the probabilities of the block's first symbols. NOISE keeps them above zero."""
+    open_gates(weights, reader.cues, work, len(out))
+    climb(weights.rates, reader.block.tallies, reader.block.sums, work, len(out))
+    even, top = work.chances[0], work.chances[-1]
+    for i in range(len(out)):
+        out[i] = min(top[i] + NOISE * (even[i] - top[i]), 1.0)
 
 
 @lean_kernel
-def _predict(
+def _score(
+    reader: Reader, stream: Stream, done: int, weights: Weights, work: Work, chances: np.ndarray
+) -> int:
+    while done < len(chances) and has_room(reader.memory, WIDTH):
+        columns = reading.follow(reader, stream, done, True)
+        reading.look_up(reader, columns, True)
+        _weigh_block(reader, weights, work, chances[done : done + columns])
+        done += columns
+    return done
+
+
+@lean_kernel
+def _step(
     reader: Reader,
-    text: np.ndarray,
-    start: int,
+    stream: Stream,
+    done: int,
     weights: Weights,
-    room: tuple[np.ndarray, np.ndarray, np.ndarray],
-    atoms: int,
-    chances: np.ndarray,
+    work: Work,
     rows: np.ndarray,
     draws: np.ndarray,
 ) -> int:
-    """Write `chances`; and `rows`, if it has any. With `draws`, write `text` by drawing it."""
-    units, gates, steps = room
-    for t in range(start, len(text)):
-        if is_full(reader.memory):
-            return t
-        if text[t] == END:
-            continue
-        look_ahead(reader, text, t)
-        open_gates(weights, reader.evidence.cues, units, gates)
-        chances[t], total = _chance(reader, weights.rates, gates, steps), 0.0
-        for symbol in range(atoms if len(rows) or len(draws) else 0):
-            ask(reader, symbol)
-            chance = _chance(reader, weights.rates, gates, steps)
-            total += chance
-            if len(rows):
-                rows[t, symbol] = chance
-            elif total > draws[t] or symbol == atoms - 1:
-                text[t] = symbol
-                break
-        take(reader, text[t])
-    return len(text)
+    """Write each position's distribution to `rows`. With `draws`, draw the codes from one row."""
+    while done < len(stream.codes) and has_room(reader.memory, WIDTH):
+        row, position = rows[0 if len(draws) else done], stream.positions[done]
+        if position % SPAN == 0:
+            reading.forget(reader)
+        reading.locate(reader, position, 0)
+        for first in range(0, len(row), WIDTH):
+            some = row[first : first + WIDTH]
+            _suppose(reader, first, len(some))
+            reading.look_up(reader, len(some), False)
+            _weigh_block(reader, weights, work, some)
+        if len(draws):
+            symbol, left = 0, draws[done] - row[0]
+            while left >= 0 and symbol < len(row) - 1:
+                symbol, left = symbol + 1, left - row[symbol + 1]
+            stream.codes[done] = symbol
+        code = stream.codes[done]
+        reading.take(reader, code, node_after(reader.trail.parses, code), 0)
+        visit(reader.memory, reader.block, 1, False, True)
+        done += 1
+    return done
+
+
+@lean_kernel
+def _suppose(reader: Reader, first: int, columns: int) -> None:
+    """Fill the block with the symbols from `first` on, all in the contexts of its first column."""
+    block, trail = reader.block, reader.trail
+    for i in range(columns):
+        block.symbols[i] = first + i
+        block.tallies[trail.chunks_rung, AGAIN, i] = chance_of(trail.parses, first + i)
+        for rung in range(len(block.keys)):
+            block.keys[rung, i] = block.keys[rung, 0]
+        for cue in range(reading.SHARED_CUES):
+            reader.cues[cue, i] = reader.cues[cue, 0]

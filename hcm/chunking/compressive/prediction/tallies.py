@@ -6,7 +6,10 @@ SEEN    1 if it has followed.
 AGAIN   How often it has followed since then.
 NOVEL   How often it followed when no expert higher up the ladder had seen it. This is what matters
         on backing off, as Kneser and Ney saw.
-RECENT  Its count, if all counts fade by `FADING` whenever the context is met.
+RECENT  Its count among the context's last 16 followers, each worth `FADING` times the next.
+
+Waiting for memory is most of the time, so an entry has 16 bytes, and a context stops counting at
+`MOST`.
 """
 
 from collections.abc import Sequence
@@ -14,54 +17,48 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hcm.chunking.compressive.prediction.contexts import Expert, mix
+from hcm.chunking.compressive.prediction.contexts import CHUNKS, Expert, mix
 from hcm.core.jit import inline_kernel, lean_kernel, prefetch
 
 SEEN, AGAIN, NOVEL, RECENT, TALLIES = range(5)
 FADING = 0.85
-_FADED = np.append(FADING ** np.arange(255), 0.0)
+MOST = 65_535
+_WORTH = ((np.arange(256)[:, None] >> np.arange(8)) & 1) @ FADING ** np.arange(8)  # of each byte
 
-# While a context has had `only` one symbol after it, that needs no entry among the followers.
-_CONTEXT = np.dtype(
-    [("key", "u8"), *((name, "i4") for name in ("total", "novel", "kinds", "only"))]
-)
-# `recent` is as it was when the context's total was `when`.
-_FOLLOWER = np.dtype(
-    [("key", "u8"), ("recent", "f8"), ("count", "i4"), ("novel", "i4"), ("when", "i4")], align=True
-)
-_FIRST_SIZE = 1024
+# While one symbol alone has followed a context, `who` is that symbol, and it needs no entry among
+# the followers. After that, `who` is minus the number of different followers.
+_CONTEXT = np.dtype([("key", "u8"), ("total", "u2"), ("novel", "u2"), ("who", "i4")])
+# Bit i of `history` says whether it was the follower i visits before the total reached `when`.
+_FOLLOWER = np.dtype([("key", "u8"), *((x, "u2") for x in ("count", "novel", "history", "when"))])
 
 
 class Table(NamedTuple):
     """The tallies of several experts. A key of 0 marks a free entry."""
 
-    rungs: np.ndarray  # the experts' places on the ladder, from the lowest
-    watched: np.ndarray  # the kind of context of each
+    rungs: np.ndarray  # the experts' places on the ladder, from the highest
     contexts: np.ndarray
     followers: np.ndarray
     filled: np.ndarray  # the entries in use, of `contexts` and of `followers`
 
     @classmethod
     def of(cls, ladder: Sequence[Expert], *, in_memory: bool) -> "Table":
-        rungs = [i for i, e in enumerate(ladder) if e.context >= 0 and e.in_memory == in_memory]
-        return cls(
-            np.array(rungs, dtype=np.uint32),
-            np.array([ladder[rung].context for rung in rungs], dtype=np.uint32),
-            np.zeros(_FIRST_SIZE, dtype=_CONTEXT),
-            np.zeros(_FIRST_SIZE, dtype=_FOLLOWER),
-            np.zeros(2, dtype=np.int64),
-        )
+        rungs = [i for i, e in enumerate(ladder) if e != CHUNKS and e.in_memory == in_memory]
+        entries = np.zeros(1, dtype=_CONTEXT), np.zeros(1, dtype=_FOLLOWER)
+        return cls(np.array(rungs[::-1], dtype=np.int64), *entries, np.zeros(2, dtype=np.int64))
 
-    def with_room(self) -> "Table":
-        """For when it `is_full`: the same tallies, in tables that are at most a third full."""
-        contexts, followers = map(_enlarged, (self.contexts, self.followers), self.filled)
+    def with_room(self, symbols: int, growth: float) -> "Table":
+        """The same tallies, in a table that `has_room` until it holds `growth` times as many."""
+        contexts, followers = (
+            _enlarged(entries, filled, 2 * symbols * len(self.rungs), growth)
+            for entries, filled in zip((self.contexts, self.followers), self.filled, strict=True)
+        )
         return self._replace(contexts=contexts, followers=followers)
 
 
-def _enlarged(entries: np.ndarray, filled: int) -> np.ndarray:
-    if 3 * filled <= len(entries):
+def _enlarged(entries: np.ndarray, filled: int, more: int, growth: float) -> np.ndarray:
+    if 2 * filled + more < len(entries):
         return entries
-    larger = np.zeros(4 * filled, dtype=entries.dtype)
+    larger = np.zeros(int(2 * growth * filled) + 2 * more + 1, dtype=entries.dtype)
     _copy(entries, larger)
     return larger
 
@@ -74,21 +71,24 @@ def _copy(old: np.ndarray, new: np.ndarray) -> None:
 
 
 @inline_kernel
-def is_full(table: Table) -> bool:
-    contexts, followers = table.filled[0], table.filled[1]
-    return 2 * contexts > len(table.contexts) or 2 * followers > len(table.followers)
+def has_room(table: Table, symbols: int) -> bool:
+    """Tables stay about half empty. A symbol adds at most two entries for each expert."""
+    contexts, followers, more = table.filled[0], table.filled[1], 2 * symbols * len(table.rungs)
+    return 2 * contexts + more < len(table.contexts) and 2 * followers + more < len(table.followers)
 
 
 @inline_kernel
-def tidy(table: Table) -> None:
-    """Drop tallies that will not be asked for again, once they are many enough to pay for it."""
-    if 8 * table.filled[0] > len(table.contexts):
-        for context in table.contexts:
-            context.key, context.total, context.novel, context.kinds = 0, 0, 0, 0
-        for follower in table.followers:
-            follower.key, follower.count, follower.novel, follower.recent = 0, 0, 0, 0.0
-            follower.when = 0
-        table.filled[0], table.filled[1] = 0, 0
+def is_worth_emptying(table: Table) -> bool:
+    return 16 * table.filled[0] > len(table.contexts)
+
+
+@lean_kernel
+def empty(table: Table) -> None:
+    for context in table.contexts:
+        context.key = context.total = context.novel = context.who = 0
+    for follower in table.followers:
+        follower.key = follower.count = follower.novel = follower.history = follower.when = 0
+    table.filled[0], table.filled[1] = 0, 0
 
 
 @inline_kernel
@@ -108,82 +108,106 @@ def _place(entries: np.ndarray, key: np.uint64) -> np.uint64:
 
 
 @inline_kernel
-def _key(key: np.uint64, value: int) -> np.uint64:
+def key_of(key: np.uint64, value: int) -> np.uint64:
     return mix(key, value) | np.uint64(1)
 
 
 @inline_kernel
-def aim(table: Table, contexts: np.ndarray, salt: int, symbol: int, keys: np.ndarray) -> None:
-    """Write each expert's key, and start to load what `symbol` needs. A new `salt` forgets all."""
-    for i, rung in enumerate(table.rungs):
-        keys[rung] = _key(contexts[table.watched[i]], salt * len(keys) + rung)
-        prefetch(table.contexts, _home(table.contexts, keys[rung]))
-        prefetch(table.followers, _home(table.followers, _key(keys[rung], symbol)))
+def _later(history: int, visits: int) -> int:
+    """A history after more visits that other symbols followed."""
+    return (np.int64(history) << min(visits, 16)) & 0xFFFF
 
 
 @inline_kernel
-def _faded(steps: int) -> float:
-    return _FADED[np.uint32(min(steps, len(_FADED) - 1))]
+def _unbroken(visits: int) -> int:
+    """The history of a symbol that has followed every time."""
+    return (1 << min(visits, 16)) - 1
 
 
-@inline_kernel
-def _recent_of_all(total: int) -> float:
-    return (1 - _faded(total)) * (1 / (1 - FADING))
+class Block(NamedTuple):
+    """Symbols, each in its contexts, and what the experts know of them. A column for each."""
+
+    symbols: np.ndarray
+    keys: np.ndarray  # [rung, column]
+    places: np.ndarray  # of one expert's contexts in its table
+    is_novel: np.ndarray  # whether no expert so far had seen the symbol
+    tallies: np.ndarray  # [rung, tally, column]
+    sums: np.ndarray  # of those, over all symbols
 
 
-@inline_kernel
-def look_up(
-    table: Table, keys: np.ndarray, symbol: int, sums: np.ndarray, tallies: np.ndarray
-) -> None:
-    """Write each expert's tallies of `symbol`, and their sums over all symbols."""
+@lean_kernel
+def visit(table: Table, block: Block, columns: int, look: bool, learn: bool) -> None:
+    """For each column in turn: `look` up its tallies, and `learn` that its symbol has followed."""
+    _, contexts, followers, _ = table
+    symbols, places, is_novel = block.symbols, block.places, block.is_novel
+    for i in range(columns):
+        is_novel[i] = True
     for rung in table.rungs:
-        context = table.contexts[_place(table.contexts, keys[rung])]
-        sums[SEEN, rung], sums[AGAIN, rung] = context.kinds, context.total - context.kinds
-        sums[NOVEL, rung], sums[RECENT, rung] = context.novel, _recent_of_all(context.total)
-        if context.kinds > 1:
-            follower = table.followers[_place(table.followers, _key(keys[rung], symbol))]
-            seen = min(follower.count, 1)
-            tallies[SEEN, rung], tallies[AGAIN, rung] = seen, follower.count - seen
-            tallies[NOVEL, rung] = follower.novel
-            tallies[RECENT, rung] = follower.recent * _faded(context.total - follower.when)
-        else:
-            for tally in range(TALLIES):
-                tallies[tally, rung] = sums[tally, rung] * (context.only == symbol)
+        keys, tallies, sums = block.keys[rung], block.tallies[rung], block.sums[rung]
+        for i in range(columns):
+            _load(contexts, keys[i])
+        for i in range(columns):
+            places[i] = _place(contexts, keys[i])
+            key = key_of(keys[i], symbols[i]) if contexts[places[i]].who < 0 else np.uint64(0)
+            _load(followers, key)
+        for i in range(columns):
+            context, symbol = contexts[places[i]], symbols[i]
+            if learn and context.key != keys[i]:  # an earlier column may have taken the place
+                context = contexts[_place(contexts, keys[i])]
+            total = np.int64(context.total)
+            if context.who < 0:
+                follower = followers[_place(followers, key_of(keys[i], symbol))]
+                kinds, count, novel = -context.who, np.int64(follower.count), follower.novel
+                history = _later(follower.history, total - follower.when)
+            else:
+                kinds, count = min(total, 1), total if context.who == symbol else 0
+                novel, history = context.novel if count else 0, _unbroken(count)
+            if look:
+                _write(sums, i, kinds, total, context.novel, _unbroken(total))
+                _write(tallies, i, min(count, 1), count, novel, history)
+            if learn and total < MOST:
+                _count(table, context, keys[i], symbol, is_novel[i], history)
+            is_novel[i] &= count == 0
 
 
 @inline_kernel
-def count(table: Table, keys: np.ndarray, symbol: int) -> None:
-    """Note that `symbol` has followed each expert's context."""
-    novel = True
-    for i in range(len(table.rungs) - 1, -1, -1):
-        key = keys[table.rungs[i]]
-        context = table.contexts[_place(table.contexts, key)]
-        is_new = context.total == 0
-        if is_new:
-            context.key, context.only = key, symbol
-            table.filled[0] += 1
-        elif context.kinds > 1 or context.only != symbol:
-            is_new = _count_follower(table, context, symbol, novel)
-        context.total += 1
-        context.novel += novel
-        context.kinds += is_new
-        novel &= is_new
+def _load(entries: np.ndarray, key: np.uint64) -> None:
+    """Start to load the first places where `key` may be."""
+    prefetch(entries, _home(entries, key))
+    prefetch(entries, _home(entries, key) + np.uint64(2))
 
 
 @inline_kernel
-def _count_follower(table: Table, context: np.record, symbol: int, novel: bool) -> bool:
-    """Returns whether `symbol` is new in this context."""
-    if context.kinds == 1:
-        key = _key(context.key, context.only)
-        first = table.followers[_place(table.followers, key)]
-        first.key, first.count, first.novel = key, context.total, context.novel
-        first.recent, first.when = _recent_of_all(context.total), context.total
-        table.filled[1] += 1
-    key = _key(context.key, symbol)
+def _write(out: np.ndarray, column: int, seen: int, count: int, novel: int, history: int) -> None:
+    out[SEEN, column], out[AGAIN, column], out[NOVEL, column] = seen, count - seen, novel
+    out[RECENT, column] = _WORTH[history & 255] + FADING**8 * _WORTH[(history >> 8) & 255]
+
+
+@inline_kernel
+def _count(
+    table: Table, context: np.record, key: np.uint64, symbol: int, is_novel: bool, history: int
+) -> None:
+    total = np.int64(context.total)
+    if total == 0:
+        context.key, context.who = key, symbol
+        table.filled[0] += 1
+    elif context.who != symbol:
+        if context.who >= 0:
+            _add(table, key_of(key, context.who), total, context.novel, _unbroken(total), total)
+            context.who = -1
+        is_new = _add(table, key_of(key, symbol), 1, is_novel, _later(history, 1) | 1, total + 1)
+        context.who -= is_new
+    context.total += 1
+    context.novel += is_novel
+
+
+@inline_kernel
+def _add(table: Table, key: np.uint64, count: int, novel: int, history: int, when: int) -> bool:
+    """Returns whether the follower is new."""
     follower = table.followers[_place(table.followers, key)]
-    follower.recent = follower.recent * _faded(context.total + 1 - follower.when) + 1
-    follower.key, follower.when = key, context.total + 1
-    follower.count += 1
+    is_new = follower.count == 0
+    follower.key, follower.history, follower.when = key, history, when
+    follower.count += count
     follower.novel += novel
-    table.filled[1] += follower.count == 1
-    return follower.count == 1
+    table.filled[1] += is_new
+    return is_new

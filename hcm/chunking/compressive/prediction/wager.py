@@ -13,7 +13,7 @@ from hcm.chunking.compressive.prediction.predictor import Predictor
 from hcm.core.alphabet import END
 
 # Log odds on the ladder. At the least, memory takes over once it has saved 10 bits in a sequence.
-LEAST_ODDS, CERTAIN = -7.0, 50.0
+LEAST_ODDS, CERTAIN = -7.0, 20.0
 
 
 class Wager:
@@ -27,7 +27,7 @@ class Wager:
     def surprisals(self, sequences: list[np.ndarray]) -> list[np.ndarray]:
         ends = np.cumsum([len(codes) for codes in sequences])
         text = np.insert(np.concatenate(sequences), ends, END)
-        chances = np.split(self.predictor.chances(text)[text != END], ends[:-1])
+        chances = np.split(self.predictor.chances(text), ends[:-1])
         if self.odds < CERTAIN:
             alone = map(self.chain.chances, sequences)
             chances = [self._mixed(*pair, *pair) for pair in zip(chances, alone, strict=True)]
