@@ -27,15 +27,14 @@ def songs(tmp_path):
     return path
 
 
-@pytest.mark.parametrize("name", ["quick", "convergence", "leaderboard", "chunk_growth"])
+@pytest.mark.parametrize("name", ["quick", "convergence", "figure2", "leaderboard", "chunk_growth"])
 def test_experiments_run(name, run_experiment, results):
     tiny = ["data.graphs=1", "data.depth=3", "data.length=[30,60]", "data.test_length=100"]
     if name == "chunk_growth":
         tiny += ["study.lengths=[10,60]", "model=rnn,hcm_online,oracle"]
     else:
-        tiny += ["model=hcm,oracle"] * (name != "leaderboard") + ["study.kl_sample=50"] * (
-            name != "quick"
-        )
+        tiny += ["model=hcm,oracle"] if name in ("quick", "convergence") else []
+        tiny += ["study.kl_sample=50"] if name != "quick" else []
     report = run_experiment(f"experiment={name}", *tiny)
     assert not (report / "missing.csv").exists()
     if name != "chunk_growth":

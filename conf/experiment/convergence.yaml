@@ -8,5 +8,5 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      model: rnn_paper,rnn,hcm_compressive,hcm,hcm_online,oracle
+      model: rnn_paper,rnn,hcm_compressive,hcm_no_chunks,hcm,hcm_online,oracle
       data.depth: 3,4,5,6,7,8

@@ -1,5 +1,6 @@
 # @package _global_
-# Every sequence model on the generator.
+# The sequence models on the generator, up to 30,000 symbols.
+short_term_memory: false  # so that no model learns from the held-out sequence
 data:
   length: [100, 300, 1000, 3000, 10000, 30000]
   graphs: 3
@@ -7,5 +8,5 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      model: rnn_paper,rnn,gru,elman,transformer,hmm,ngram,bpe,parser,hcm_compressive,hcm,hcm_online,oracle
+      model: rnn_paper,rnn,gru,elman,transformer,ssm,hmm,ngram,ppm,bpe,parser,hcm_compressive,hcm_no_chunks,hcm,hcm_online,oracle
       data.depth: 3,5,8,16

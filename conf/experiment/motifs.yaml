@@ -7,4 +7,4 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      model: ngram,hcm_compressive,hcm
+      model: ngram,hcm_compressive,hcm_no_chunks,hcm

@@ -10,4 +10,4 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      model: hcm_compressive,hcm,hcm_online
+      model: hcm_compressive,hcm_no_chunks,hcm,hcm_online

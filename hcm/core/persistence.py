@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from hcm.core.errors import InputError
+from hcm.core.errors import InputError, NewerFormatError
 from hcm.core.estimator import Estimator
 from hcm.core.locking import locked
 from hcm.core.storage import StrPath, read_json, seal, unseal, write_json
@@ -118,7 +118,7 @@ def from_document(document: Any, source: object, **settings: Any) -> Any:
         raise InputError(f"{source} holds a {model_class.__name__}, which takes no {min(unknown)}")
     try:
         return model_class._from_body(body | {"settings": body["settings"] | settings})
-    except NeedsCodeError:
+    except (NeedsCodeError, NewerFormatError):
         raise
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         raise InputError(f"{source} is damaged: {error!r}") from error

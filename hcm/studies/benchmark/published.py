@@ -11,7 +11,7 @@ from hcm.report.groups import Group, rows
 from hcm.studies.benchmark.convergence import curves_by_depth
 from hcm.studies.benchmark.leaderboard import table_by_length
 
-_THEIRS = {"ck": "hcm (published)", "nn": "rnn_paper (published)"}
+_THEIRS = {"ck": "hcm (published)", "nn": "rnn_figure2 (published)"}
 
 
 def published_blocks(path: StrPath, groups: list[Group]) -> Iterator[Block]:
