@@ -126,9 +126,10 @@ class Subject:
                 else:
                     stack.enter_context(layer.register_forward_hook(hook, with_kwargs=True))
             if self.adapter and last and not self._reads_out(self.adapter, hooks):
-                # Over a large vocabulary, the logits cost half as much as all the blocks.
+                # Over a large vocabulary, the logits cost half as much as all the blocks. A
+                # strided input would make torch read the readout's weights once for every prompt.
                 cut = self.adapter.readout[-1].register_forward_pre_hook
-                stack.enter_context(cut(lambda _, given: (given[0][:, steps],)))
+                stack.enter_context(cut(lambda _, given: (given[0][:, steps].contiguous(),)))
             if self.adapter and blocks:
                 stack.enter_context(self.adapter.only(blocks))
             options = self.adapter.options if self.adapter else {}

@@ -63,7 +63,7 @@ def _read_out(subject: Subject, states: np.ndarray, layer: str, readout: str | l
         heads = subject.adapter.readout
     else:
         heads = [subject.layer(name) for name in layer_list(readout)]
-    logits = subject.tensor(states)
+    logits = subject.tensor(states).contiguous()
     for head in heads:
         try:
             logits = main_tensor(head(logits.to(next(head.parameters(), logits))))

@@ -90,22 +90,25 @@ class _Stages:
 
     def components(self) -> Result:
         model, task, seed = self._model, self._choosing, self._seed
-        total = interpret.effects(model, task, seed=seed)
-        rows = by_component("patching", _CHANGE, total)
+        total, direct = (
+            _beside_the_others(interpret.effects(model, task, path=path, control=False))
+            for path in ("total", "direct")
+        )
         largest = sorted(total, key=lambda name: total[name].score)[:_FOLLOWED]
-        direct = interpret.effects(model, task, path="direct", seed=seed)
+        total |= interpret.effects(model, task, largest, seed=seed)
         indirect = interpret.effects(model, task, largest, path="indirect", seed=seed)
+        rows = by_component("patching", _CHANGE, total)
         rows += by_component("path_patching", "direct", direct)
         rows += by_component("path_patching", "indirect", indirect)
         estimators = {"attribution_patching": 0, "integrated_gradients": _INTEGRATION_STEPS}
         for method, steps in estimators.items():
-            found = interpret.attribution_patching(model, task, steps=steps, seed=seed)["agreement"]
+            # Every estimate is set beside its exact patch below, so few need checking here.
+            found = interpret.attribution_patching(model, task, steps=steps, check=3)["agreement"]
             beside_exact = {
                 name: Finding(estimate, {"exact patch": total[name].score})
                 for name, estimate in found.details["estimates"].items()
             }
             rows += by_component(method, _CHANGE, beside_exact)
-            rows += rows_of(method, "checked components", "agreement", found)
         return {"rows": rows}
 
     def positions(self) -> Result:
@@ -185,3 +188,12 @@ def _in_the_plane(probed: Finding) -> float:
     """The share of the year's variance that the first two principal components account for."""
     points, years = probed.details["pca"], probed.details["labels"]
     return LinearRegression().fit(points, years).score(points, years)
+
+
+def _beside_the_others(effects: dict[str, Finding]) -> dict[str, Finding]:
+    """A control that costs nothing. Only the largest effects get one in a random direction."""
+    whole = sum(each.score for each in effects.values())
+    return {
+        name: Finding(each.score, {"other components": (whole - each.score) / (len(effects) - 1)})
+        for name, each in effects.items()
+    }
