@@ -84,13 +84,6 @@ class Lattice(NamedTuple):
         _backward(self, paths, counts)
         return math.log(paths.sums[-1]) + int(paths.levels[-1]) * math.log(TINY), counts[:-1]
 
-    def expect_pairs(self, weights: np.ndarray) -> np.ndarray:
-        """How often the column's chunk follows the row's. The last row is a sequence's start."""
-        paths, pairs = self._paths(weights), np.zeros((len(weights) + 1, len(weights)))
-        _backward(self, paths, np.zeros(len(weights) + 1))
-        _count_pairs(self, paths, pairs)
-        return pairs
-
     def best_parse(self, costs: np.ndarray) -> np.ndarray:
         """The numbers of the chunks in the cheapest parse. END stays END."""
         out = np.empty(len(self.longest), dtype=np.int32)
@@ -166,23 +159,6 @@ def _backward(lattice: Lattice, paths: _Paths, counts: np.ndarray) -> None:
             cuts[start] += share
             counts[c] += share
             chunk = shorter[c]
-
-
-@lean_kernel
-def _count_pairs(lattice: Lattice, paths: _Paths, pairs: np.ndarray) -> None:
-    longest, shorter, lengths = lattice
-    end = len(lengths) - 1
-    for stop in range(1, len(longest) + 1):
-        right = longest[stop - 1]
-        while right != ABSENT and right != end:
-            cut = stop - lengths[right]
-            use = paths.cuts[stop] * _share(paths, right, cut, stop)
-            left = longest[cut - 1] if cut else end
-            while left != ABSENT and use > _NEGLIGIBLE:
-                share = _share(paths, left, cut - lengths[left], cut) if cut else 1.0
-                pairs[left, right] += use * share
-                left = shorter[left]
-            right = shorter[right]
 
 
 @lean_kernel

@@ -17,8 +17,8 @@ Described = TypeVar("Described", bound=Description)
 Proposal = TypeVar("Proposal")
 
 _FIRST_JOINS = 1000  # the most that the rational learner makes for a start
-_FEW_SYMBOLS, _SHORT_TEXT = 16, 200_000  # up to which a second descent starts from the atoms
 _SMALL_LEXICON = 60  # longer chunks up to which changes are tried one at a time
+_FEW_SYMBOLS, _FALSE_CHUNKS = 16, 400  # with so few, a handful of true chunks can look like so many
 
 
 class Changes(Protocol[Described, Proposal]):
@@ -46,12 +46,9 @@ def search(corpus: Corpus, max_length: int, exclusive: bool, report: Report) -> 
     """Descend by many changes at once; then, if the lexicon is small, by one at a time."""
     atoms = len(corpus.alphabet)
     best = descend(_rational(corpus, max_length), Batches(max_length), report)
-    if atoms <= _FEW_SYMBOLS and len(corpus.text) <= _SHORT_TEXT:
-        # Here chunks overlap so much that the first joins can lead to hundreds of false ones.
-        best = _shorter(best, descend(_unchunked(corpus), Batches(max_length), report))
     longer = len(best.lexicon) - atoms
     starts = [best] if longer <= _SMALL_LEXICON else []
-    if 0 < longer <= 2 * _SMALL_LEXICON:
+    if 0 < longer <= (_FALSE_CHUNKS if atoms <= _FEW_SYMBOLS else 2 * _SMALL_LEXICON):
         starts.append(_unchunked(corpus))  # joins by frequency can all be off by one symbol
     for start in starts:
         start.converge()
@@ -74,9 +71,7 @@ def _rational(corpus: Corpus, max_length: int) -> Description:
 
 def _unchunked(corpus: Corpus) -> Description:
     lexicon = Lexicon(len(corpus.alphabet))
-    described = Description(corpus.text, lexicon, lexicon.count(corpus.text) + 1.0)
-    described.reestimate()
-    return described
+    return Description(corpus.text, lexicon, lexicon.count(corpus.text) + 1.0)
 
 
 def _shorter(first: Description, second: Description) -> Description:

@@ -73,7 +73,6 @@ def test_forward_backward_sums_over_all_parses(lexicon, text, rng):
     found, counts = lattice.expect(weights)
     assert found == pytest.approx(likelihood)
     assert counts == pytest.approx(pairs.sum(axis=0)[:-1], abs=1e-7)
-    assert lattice.expect_pairs(weights) == pytest.approx(pairs[:, :-1], abs=1e-7)
 
 
 @given(lexicons, texts, rngs)

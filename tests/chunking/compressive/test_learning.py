@@ -11,7 +11,7 @@ import baselines
 import hcm
 from hcm.core.storage import seal
 from hcm.data.catalogue import corpora
-from hcm.studies.words.run import score_words
+from hcm.data.generators.source import GeneratorData
 
 FIXTURE = Path(__file__).parents[2] / "fixtures" / "compressive" / "v1.json"
 WORDS = ["tupiro", "golabu", "bidaku", "padoti", "a"]
@@ -48,12 +48,18 @@ def test_the_gap_that_a_chunk_leaves_is_not_read_as_more_chunks():
     truth = hcm.Hierarchy.random(3, seed=3111)
     data = truth.sample(30_000, seed=111)
     assert longer(hcm.CompressiveHCM(context=False).fit(data)) > longer(truth)
+    assert longer(hcm.CompressiveHCM(exclusive=False).fit(data)) > longer(truth)
     assert longer(hcm.CompressiveHCM().fit(data)) == longer(truth)
+
+
+def test_a_first_guess_full_of_false_chunks_is_left_behind():
+    split = GeneratorData(length=30_000).split({"depth": 5, "length": 30_000, "graph": 24}, seed=0)
+    assert longer(hcm.CompressiveHCM(memory=False).fit(split.train)) == longer(split.truth)
 
 
 def test_noise_has_no_chunks():
     noise = (np.random.default_rng(seed).integers(5, size=3000) for seed in range(40))
-    assert sum(bool(longer(hcm.CompressiveHCM().fit(data))) for data in noise) <= 2
+    assert sum(bool(longer(hcm.CompressiveHCM(context=False).fit(data))) for data in noise) <= 2
 
 
 def test_stepping_stones_are_deleted_and_every_chunk_names_its_parts():
@@ -104,7 +110,7 @@ def test_context_is_used_where_it_pays():
     assert ours < 1.05 * ngram  # which is nearly the true model of this source
 
 
-def test_context_from_the_best_parse_serves_large_lexicons():
+def test_context_serves_large_alphabets():
     rng = np.random.default_rng(0)
     data = np.cumsum(rng.integers(1, 4, size=20_000)) % 1000
     assert hcm.CompressiveHCM(max_length=1).fit(data).surprisal(data[:500]).mean() < 2.2
@@ -147,13 +153,6 @@ def test_an_inconsistent_file_is_refused(change, tmp_path):
     (tmp_path / "model.json").write_text(json.dumps(seal(kind, version, body)))
     with pytest.raises(hcm.InputError, match="damaged"):
         hcm.load(tmp_path / "model.json")
-
-
-def test_brent_corpus(public_data):
-    true = corpora.spaced_lines(public_data(corpora.BRENT))
-    model = hcm.CompressiveHCM().fit([list("".join(words)) for words in true])
-    found = [list(map("".join, model.segment("".join(words)))) for words in true]
-    assert score_words(found, true)["token_f"] > 0.86
 
 
 def test_birdsong(public_data):

@@ -37,7 +37,7 @@ _FIRST_RATES = np.log([0.1, 0.3, 0.3, 0.1, 0.7, 0.1])
 _RATE_PRIOR, _GATE_PRIOR = 0.3, 3.0  # precisions of the normal priors on log rates and on the gate
 _OPTIMISM = 2.0  # nats that an expert seems to save just by having been chosen and fitted
 _CAUTION = 10.0  # nats saved for each unit of log odds, as every sequence starts from those odds
-_CLEAR = 4.0  # log odds at which the ladder is taken, if they cannot move with the sequence
+_CLEAR = 8.0  # log odds at which the ladder is taken, if they cannot move with the sequence
 
 
 class _Trial(NamedTuple):
@@ -49,7 +49,10 @@ class _Trial(NamedTuple):
 
 
 def learn_wager(described: Description, chunks: Chain, *, memory: bool) -> Wager | None:
-    """`chunks` is the chain of independent chunks. None means that the ladder would never count."""
+    """Choose the experts, learn their weights, and set the odds on them against the chunks alone.
+
+    `chunks` is the chain of independent chunks. None means that the chunks alone are to predict.
+    """
     atoms, trials = chunks.lexicon.atoms, list(_trials(described))
     sizes = _LADDERS + _SHORT_LADDERS if len(described.text) > _LONG_TEXT else _LADDERS
     ladder = [expert for expert in LADDER if memory or not expert.in_memory]
@@ -57,6 +60,7 @@ def learn_wager(described: Description, chunks: Chain, *, memory: bool) -> Wager
     batches = _batches(ladder, trials)  # again, since NOVEL depends on who is on the ladder
     log_rates = _learn_rates(log_rates, batches, atoms)
 
+    # The nats that the ladder saves over the chunks alone, under their best code.
     held_out = sum(batch.cues.shape[1] for batch in batches) / len(described.text)
     saved = -_OPTIMISM * len(ladder) - described.saving * held_out
     for batch in batches:

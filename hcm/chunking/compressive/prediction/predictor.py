@@ -72,6 +72,8 @@ class Predictor:
         ladder, text = [known[name] for name in state["experts"]], unpack_array(state["text"])
         if CHUNKS not in ladder or len(set(ladder)) < len(ladder):
             raise ValueError("the predictor lacks the chunks, or has an expert twice")
+        if chunks.probabilities.min() <= 0:
+            raise ValueError("a chunk of the predictor has no probability")
         if text.dtype.kind != "i" or text.ndim != 1:
             raise ValueError("the predictor's text is not a list of codes")
         if text.min() < END or text.max() >= chunks.lexicon.atoms:

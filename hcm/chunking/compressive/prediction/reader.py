@@ -39,7 +39,7 @@ class Stream(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """The last axis of each runs over symbols."""
+    """About some symbols, which lie along the last axis, except as `gather` returns them."""
 
     tallies: np.ndarray  # as in `Block`
     sums: np.ndarray
@@ -94,6 +94,7 @@ class Reader(NamedTuple):
         reader, done, length = self, 0, len(stream.codes)
         most = length if self.memory is self.trained else min(length, SPAN)  # symbols in it
         while done < length:
+            # Contexts grow in number a little more slowly than the text does (Heaps' law).
             growth = np.clip((most / max(done, 1)) ** 0.8, 1.5, _MOST_GROWTH)
             reader = reader._replace(memory=reader.memory.with_room(WIDTH, growth))
             done = kernel(reader, stream, done, *arguments)

@@ -4,8 +4,6 @@ Where the data really are a string of chunks, the ladder can only lose by having
 the training data set the odds between the two, and each sequence moves them as it is read.
 """
 
-from typing import Any
-
 import numpy as np
 
 from hcm.chunking.chain import Chain
@@ -31,7 +29,7 @@ class Wager:
         if self.odds < CERTAIN:
             alone = map(self.chain.chances, sequences)
             chances = [self._mixed(*pair, *pair) for pair in zip(chances, alone, strict=True)]
-        return [0.0 - np.log2(each) for each in chances]
+        return [np.log2(1 / each) for each in chances]
 
     def predict_proba(self, codes: np.ndarray) -> np.ndarray:
         rows = self.predictor.predict_proba(codes)
@@ -54,5 +52,5 @@ class Wager:
         return share * ladder + (1 - share) * chain
 
 
-def _logistic(odds: Any) -> Any:
+def _logistic(odds: np.ndarray | float) -> np.ndarray:
     return (1 + np.tanh(odds / 2)) / 2
