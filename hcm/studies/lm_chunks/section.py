@@ -25,6 +25,7 @@ from hcm.studies.lm_chunks.result import Result
 TITLE = "Chunks of a language model's states"
 _COLOURS = {"states": BLUE, "tokens alone": ORANGE, "untrained model": GREEN}
 _COLOURS |= {"shuffled states": "#CCCCCC", "chunks in random order": "#555555"}
+_IN_A_SENTENCE = {"tokens alone": "the tokens alone", "untrained model": "the untrained model"}
 _MEASURES = {
     "chunks that recur": "Chunks that recur",
     "new text covered": "New text covered",
@@ -43,6 +44,10 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     yield from for_each_model(cells, _tell)
 
 
+def _named(control: str) -> str:
+    return _IN_A_SENTENCE.get(control, control)
+
+
 def _tell(results: dict[str, Result]) -> Iterator[Block]:
     yield from _chunks(results["chunks"])
     yield from _grafts(results["chunks"]["gains"])
@@ -54,11 +59,15 @@ def _chunks(result: Result) -> Iterator[Block]:
 
     def against(measure: str, form: str) -> str:
         rivals = found.loc[measure].drop("states").dropna()
-        return listed(f"{value:{form}} for {name}" for name, value in rivals.items())
+        return listed(f"{value:{form}} for {_named(name)}" for name, value in rivals.items())
 
     def verdict(measure: str) -> str:
         ahead = found.columns[found.loc[measure] >= own[measure]].drop("states")
-        return f"They do no better than {listed(ahead)}." if len(ahead) else "They beat them all."
+        return (
+            f"The states do no better than {listed(map(_named, ahead))}."
+            if len(ahead)
+            else "The states beat every control."
+        )
 
     yield Heading("Do they recur in new text?")
     yield Text(
@@ -66,8 +75,10 @@ def _chunks(result: Result) -> Iterator[Block]:
         f"chunks of two or more states, against {learned['tokens alone']:,} of tokens, "
         f"{learned['untrained model']:,} in the untrained model and {learned['shuffled states']:,} "
         f"when shuffled. Of these, {own['chunks that recur']:.0%} recur in the next "
-        f"{result['tokens']:,} tokens. They cover {own['new text covered']:.0%} of that text, "
-        f"against {against('new text covered', '.0%')}."
+        f"{result['tokens']:,} tokens, against {against('chunks that recur', '.0%')}. They cover "
+        f"{own['new text covered']:.0%} of that text, against "
+        f"{against('new text covered', '.0%')}. There are far more kinds of tokens than of states, "
+        "which makes their runs recur less."
     )
     table = pd.DataFrame(
         {
@@ -102,7 +113,7 @@ def _grafts(gains: dict[str, list[float]]) -> Iterator[Block]:
         return
     gains = {name: values for name, values in gains.items() if values}
     own, others = gains["states"], [name for name in _COLOURS if name in gains][1:]
-    rivals = listed(f"{plus_minus(gains[name], 1)} for chunks of {name}" for name in others)
+    rivals = listed(f"{plus_minus(gains[name], 1)} for chunks of {_named(name)}" for name in others)
     beyond = plus_minus(np.subtract(own, gains["last state alone"]), 2)
     yield Text(
         f"We graft each of the {len(own)} commonest chunks, without its last state, onto the end "
