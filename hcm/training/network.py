@@ -95,7 +95,7 @@ class NetworkModule(ModelModule):
             text = Text.of(read(data.data, data.alphabet))
             self.recipe = self.recipe.for_size(text.size)
             data.serve_windows(text, self.recipe)
-        self.network: nn.Module = model._network()
+        self.network: nn.Module = model._network().train(stage == "fit")
         self._resumed, self._place, self._fitting = None, None, False
 
     def teardown(self, stage: str) -> None:
