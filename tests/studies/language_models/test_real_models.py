@@ -36,8 +36,8 @@ def test_gpt2_compares_years_with_the_published_components(scores):
     (behaviour,) = scores("greater_than", "behaviour").itertuples()
     assert behaviour.score == pytest.approx(0.83, abs=0.03) and behaviour.control < -0.3
     published = {"mlp 8", "mlp 9", "mlp 10", "mlp 11", "head 9.1"}
-    direct = scores("greater_than", "path_patching").query("measure == 'direct'")
-    assert set(direct.nsmallest(5, "score")["component"]) == published
+    largest = scores("greater_than", "patching").nsmallest(6, "score")["component"]
+    assert set(largest) == published | {"mlp 0"}  # which GPT-2 uses as a part of its embedding
     circuit = scores("greater_than", "circuit").query("control_name == 'random parts'")
     assert published <= set(circuit["component"].iloc[0].split(", "))
     assert (circuit["score"] >= 0.8).all()
