@@ -104,9 +104,10 @@ def probe(result: Result) -> Figure:
             label = "the model" if name == "score" else name
             axes.plot(frame[name].to_numpy(), line, color=colour, label=label)
         axes.set(title=f"At the {place}", xlabel="After layer", xticks=range(len(frame)))
-    pair[0].set_ylabel("R² on held-out years")
+    pair[0].set(ylabel="R² on held-out years", ylim=(-1.05, 1.05))
     shared_legend(figure)
-    return Figure("greater_than_probe", figure, "Ridge regression of the year on the stream.")
+    caption = "Ridge regression. Below 0 it does worse than the mean; below −1 is not shown."
+    return Figure("greater_than_probe", figure, caption)
 
 
 def pca(result: Result) -> Figure:
