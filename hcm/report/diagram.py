@@ -86,7 +86,8 @@ def _draw(axes: Axes, diagram: Diagram, corner: tuple[float, float]) -> tuple[fl
 
 def draw_diagrams(diagrams: Sequence[Diagram]) -> Figure:
     """Side by side, in a figure of just their size."""
-    figure = Figure(layout="none")
+    figure = Figure()
+    figure.set_layout_engine("none")
     axes = figure.add_axes((0, 0, 1, 1))
     right, depth = float(_MARGIN), 0.0
     for diagram in diagrams:

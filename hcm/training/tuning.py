@@ -87,7 +87,7 @@ class Search:
         budget = self._budget
         short, full = budget / 15, budget / 3
         outcome = self._trial(start, short)
-        moves = [(_speed, 1), (_widen, 1), (_grow, 1)]
+        moves: list[Move] = [(_speed, 1), (_widen, 1), (_grow, 1)]
         best = self._climb(start, outcome, moves, short, reserve=2 * full)
         outcome = self._trial(best, full)
         way = -1 if outcome.is_overfitted else 1

@@ -200,6 +200,7 @@ def test_on_large_data_a_slight_gain_does_not_pay_for_a_larger_network(symbols, 
     ids=["refit", "tuned", "epochs"],
 )
 def test_an_interrupted_fit_resumes_to_the_same_numbers(options, stops, tmp_path, monkeypatch):
+    handler = signal.getsignal(signal.SIGINT)
     expected = fitted(small(**options), callbacks=[whole := Watcher()])
     monkeypatch.setattr(resume, "SAVE_SECONDS", 0)
     path = tmp_path / "resume.ckpt"
@@ -210,7 +211,7 @@ def test_an_interrupted_fit_resumes_to_the_same_numbers(options, stops, tmp_path
     assert bits(model) == bits(expected)
     assert len(rest.batches) <= len(whole.batches) - sum(stops) + 2 * len(stops)
     assert not path.exists()
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is handler
 
 
 def test_the_file_of_another_fit_is_not_resumed(tmp_path, monkeypatch):

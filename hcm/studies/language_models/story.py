@@ -48,7 +48,7 @@ def heat_map(
     """A row for each layer, the first at the bottom. Returns the image, for a colour bar."""
     values, limit = np.array(values, dtype=float), limit or 1
     image = axes.imshow(values, cmap="RdBu", vmin=-limit, vmax=limit, origin="lower", aspect="auto")
-    slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    slant: Any = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     axes.set_xticks(range(len(columns)), [printable(name, 24) for name in columns], **slant)
     axes.set_yticks(range(0, len(values), -(-len(values) // 16)))
     return image

@@ -112,7 +112,8 @@ def _choose(
     for size in sizes:
         if size < len(ladder):
             log_rates = _learn_rates(log_rates, batches, atoms)
-            worth = sum(_worth(*_ungated(log_rates, batch, atoms)) for batch in batches[:_JUDGED])
+            judged = (_worth(*_ungated(log_rates, batch, atoms)) for batch in batches[:_JUDGED])
+            worth = sum(judged, start=np.zeros(len(ladder), np.float32))
             worth[[expert in _ALWAYS for expert in ladder]] = np.inf
             kept = np.sort(np.argsort(-worth, kind="stable")[:size])
             ladder, log_rates = [ladder[i] for i in kept], log_rates[kept]

@@ -113,7 +113,7 @@ def key_of(key: np.uint64, value: int) -> np.uint64:
 
 
 @inline_kernel
-def _later(history: int, visits: int) -> int:
+def _later(history: int, visits: int) -> np.int64:
     """A history after more visits that other symbols followed."""
     return (np.int64(history) << min(visits, 16)) & 0xFFFF
 
@@ -160,7 +160,7 @@ def visit(table: Table, block: Block, columns: int, look: bool, learn: bool) -> 
                 kinds, count, novel = -context.who, np.int64(follower.count), follower.novel
                 history = _later(follower.history, total - follower.when)
             else:
-                kinds, count = min(total, 1), total if context.who == symbol else 0
+                kinds, count = min(total, 1), total if context.who == symbol else np.int64(0)
                 novel, history = context.novel if count else 0, _unbroken(count)
             if look:
                 _write(sums, i, kinds, total, context.novel, _unbroken(total))
