@@ -79,7 +79,7 @@ def attention(result: Result, heads: list[str]) -> Figure:
     figure, (axes,) = panels(1, size=(7.0, 2.4))
     patterns = [result["patterns"][head] for head in heads]
     image = axes.imshow(patterns, cmap="Blues", vmin=0, vmax=1, aspect="auto")
-    axes.set_xticks(range(len(patterns[0])), map(printable, result["tokens"]))
+    axes.set_xticks(range(len(patterns[0])), map(printable, result["tokens"]), rotation=35)
     axes.set_yticks(range(len(heads)), heads)
     figure.colorbar(image, ax=axes, label="Mean attention")
     caption = "Where the last token looks, in the heads that look most at the start year."
