@@ -79,4 +79,5 @@ def test_the_examples_of_the_manual_run(tmp_path, monkeypatch):
     names = {}
     for example in re.findall(r"```py\n(.*?)```", manual, re.S):
         exec(example, names)
-    assert "head 9.9" in list(names["estimates"])[:10]  # a name mover, by Wang et al. (2023)
+    # Two negative name movers and a head that inhibits the subject, by Wang et al. (2023).
+    assert set(names["largest"]) == {"head 10.7", "head 11.10", "head 8.10"}
