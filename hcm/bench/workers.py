@@ -3,6 +3,7 @@
 In joblib's own pool, a killed worker ends all the others, and a killed parent ends none.
 """
 
+import math
 import os
 import threading
 import time
@@ -13,7 +14,7 @@ from typing import Any
 
 import joblib
 import psutil
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
 from joblib.parallel import LokyBackend, ThreadingBackend
 
 from hcm.core.errors import InputError
@@ -22,8 +23,10 @@ _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", 
 _MOST_BARREN_DEATHS = 3  # of workers that had not yet begun their job
 
 
-def _end_with(parent: int) -> None:
-    """In a worker: exit as soon as the parent is gone."""
+def _start_worker(parent: int) -> None:
+    """In a worker: live as long as the parent does, and no longer."""
+    # loky would take the import of torch for a leak, and swap the process for one with another id.
+    process_executor._MAX_MEMORY_LEAK_SIZE = math.inf
 
     def watch() -> None:
         with suppress(psutil.Error):
@@ -51,7 +54,7 @@ class _Workers(ThreadingBackend):
             share = str(max(joblib.cpu_count() // self._n_jobs, 1))
             self._processes[thread] = ProcessPoolExecutor(
                 max_workers=1,
-                initializer=_end_with,
+                initializer=_start_worker,
                 initargs=(os.getpid(),),
                 env={name: os.environ.get(name, share) for name in _THREAD_LIMITS},
             )
