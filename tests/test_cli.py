@@ -194,7 +194,8 @@ def test_editing_a_file_makes_its_cells_stale(run_experiment, evaluate, results,
 def test_users_text_stays_text(run_experiment, results, tmp_path, capsys):
     symbols = ["<script>alert(1)</script>", "=1+1", r"$\frac$", '"it\'s"', "漢字", "&amp;"]
     (tmp_path / "<b>.txt").write_text((" ".join(symbols) + "\n") * 30, encoding="utf-8")
-    report = run_experiment("data=file", f"data.path='{tmp_path}/<b>.txt'")
+    # Without the format, the reader asks whether the semicolon parts symbols.
+    report = run_experiment("data=file", f"data.path='{tmp_path}/<b>.txt'", "data.format=text")
     page = (report / "index.html").read_text(encoding="utf-8")
     assert "<script" not in page and "<b>" not in page
     assert "&lt;script&gt;" in page and "漢字" in page and "&amp;amp;" in page

@@ -33,7 +33,7 @@ def _library_settings() -> Any:
 
 
 def has_key() -> bool:
-    """Ask wandb, which alone knows where `wandb login` keeps one. Nothing is sent."""
+    """Ask wandb, which alone knows where `wandb login` keeps one."""
     settings = _library_settings()
     chosen, settings.mode = settings.mode, "online"  # offline, wandb would not look
     try:

@@ -1,10 +1,11 @@
 import json
+import os
 
 import pytest
 import wandb
+from wandb.sdk.lib.wbauth import write_netrc_auth
 
-from hcm.report.wandb_run import WandbLogger
-from hcm.results.runs import About, commit
+from hcm.results.runs import commit
 from hcm.studies.dashboard import DEPTHS, workspace
 
 
@@ -16,8 +17,9 @@ def no_account(monkeypatch, tmp_path):
         monkeypatch.setenv(name, str(tmp_path))
     monkeypatch.setenv("WANDB_BASE_URL", "http://127.0.0.1:9")  # in case the fallback breaks
     monkeypatch.chdir(tmp_path)
+    wandb.teardown()
     yield
-    wandb.teardown()  # it keeps its settings and its key
+    wandb.teardown()  # it keeps its settings
 
 
 def records(python, path):
@@ -68,25 +70,32 @@ def test_losses_and_the_checkpoint_reach_a_run_named_by_the_sweep(train, results
     assert any(each.get("artifact", {}).get("type") == "model" for each in run)
 
 
-@pytest.mark.parametrize(
-    ("commands", "asked", "mode"),
-    [
-        ([], "online", "offline"),
-        (["login"], None, "online"),
-        (["login", "offline"], None, "offline"),
-        (["login", "offline"], "online", "online"),
-    ],
-)
-def test_the_mode_follows_wandbs_own_commands(commands, asked, mode, python, monkeypatch, tmp_path):
-    """No run is opened, so nothing is sent."""
-    monkeypatch.delenv("WANDB_MODE")
-    if "login" in commands:
-        wandb.login(key="k" * 40, verify=False)
-        wandb.teardown()
-    if "offline" in commands:
-        assert python("-m", "wandb", "offline", cwd=tmp_path).returncode == 0
+# In a process of its own, since wandb's service, once it has a key, may wait long for its server.
+MODES = """
+import os, psutil
+from hcm.report.wandb_run import WandbLogger
+from hcm.results.runs import About
+
+for asked in (None, "online"):
     logger = WandbLogger(project="p", entity=None, group=None, mode=asked)
-    assert logger.choose_mode(About(name="", sweep="", number=1, config={})) == mode
+    print(logger.choose_mode(About(name="", sweep="", number=1, config={})), flush=True)
+for service in psutil.Process().children(recursive=True):
+    service.kill()
+os._exit(0)
+"""
+
+
+def test_the_mode_follows_wandbs_key_and_its_offline_command(python, monkeypatch, tmp_path):
+    def modes():
+        """By default, and with logger.mode=online. No run is opened."""
+        return python("-c", MODES, cwd=tmp_path, timeout=120).stdout.split()
+
+    monkeypatch.delenv("WANDB_MODE")
+    assert modes() == ["offline", "offline"]
+    write_netrc_auth(host=os.environ["WANDB_BASE_URL"], api_key="k" * 40)  # as `wandb login` does
+    assert modes() == ["online", "online"]
+    (tmp_path / "settings").write_text("[default]\nmode = offline\n")  # as `wandb offline` does
+    assert modes() == ["offline", "online"]
 
 
 def test_publishing_needs_an_account(evaluate, capsys):
