@@ -1,5 +1,6 @@
 # @package _global_
-# Figure 3 of the paper. For your own trial tables, add data=trials.
+# Reaction times, and the chunks that people form (Figure 3 of the paper).
+# For your own trial tables, add data=trials.
 defaults:
   - override /study: human
   - override /data: srt_wu
