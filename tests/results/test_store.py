@@ -93,3 +93,11 @@ def test_a_file_that_is_being_read_is_replaced_a_moment_later(tmp_path, monkeypa
     refusals += [PermissionError()] * 99
     Run(tmp_path).write_status(0, JobStatus(computed=4))  # a status is not worth a job
     assert Run(tmp_path).status(0).computed == 3
+
+
+def test_a_cell_of_format_2_is_found_and_reported(run_experiment, results, capsys):
+    shutil.copytree(Path(__file__).parents[1] / "fixtures/results/v2", results)
+    then = ("data.depth=3", "data.length=100", "data.graphs=1", "study.kl_sample=3000")
+    report = run_experiment(*then, "data.joins=atoms", "study.checkpoints=0")
+    assert "0 cells computed, 1 already stored" in capsys.readouterr().err
+    assert (report / "leaderboard.csv").exists()
