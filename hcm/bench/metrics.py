@@ -83,13 +83,14 @@ def paper_kl(model: Any, truth: Hierarchy, size: int, seed: int) -> float:
     return divergence(parse_counts(truth, sample_codes(model, size, seed, truth.alphabet)), nominal)
 
 
-def _longer(chunks: Sequence[Chunk]) -> set[tuple[Any, ...]]:
+def longer_chunks(chunks: Sequence[Chunk]) -> set[tuple[Any, ...]]:
+    """The symbols of each chunk that has two or more."""
     return {tuple(chunk.symbols) for chunk in chunks if len(chunk.symbols) > 1}
 
 
 def recovery(learned: Sequence[Chunk], true: Sequence[Chunk]) -> dict[str, Any]:
     """Chunks of two symbols or more, compared by content. A share of nothing is None."""
-    found, wanted = _longer(learned), _longer(true)
+    found, wanted = longer_chunks(learned), longer_chunks(true)
     return {
         "recall": len(found & wanted) / len(wanted) if wanted else None,
         "precision": len(found & wanted) / len(found) if found else None,
@@ -105,7 +106,7 @@ def score(model: Any, split: Split, seed: int, *, kl_sample: int = KL_SAMPLE) ->
     scores |= {
         "length": length,
         "bits": mean_bits(model, split.test),
-        "chunks": None if chunks is None else len(_longer(chunks)),
+        "chunks": None if chunks is None else len(longer_chunks(chunks)),
         "parameters": model.n_parameters if can(model, HasSize) else None,
     }
     if truth is not None and split.test:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hcm.bench.job import Job, Task
-from hcm.bench.metrics import mean_bits, paper_kl
+from hcm.bench.metrics import longer_chunks, mean_bits, paper_kl
 from hcm.core.alphabet import Symbol
 from hcm.core.capabilities import HasChunks, Predicts, can
 from hcm.core.errors import InputError, check_flag, check_int
@@ -108,7 +108,7 @@ class Transfer:
             truth=_drawn(second),
             before=chunk_records(before.chunks),
             after=chunk_records(after.chunks),
-            reused=sorted(_longer(before.chunks) & _longer(used)),
+            reused=sorted(longer_chunks(before.chunks) & longer_chunks(used)),
         )
 
     def _authors(self, job: Job, graph: int, key: str) -> Result:
@@ -136,11 +136,13 @@ class Transfer:
     def _random(self, job: Job, graph: int, key: str) -> Result:
         first, second = related_pair(self.pair_depth, job.stream("pair", graph))
         trained = self._trained(job, first, "pair", graph)
-        learned = overlap(_longer(trained.chunks), second) if can(trained, HasChunks) else None
+        learned = (
+            overlap(longer_chunks(trained.chunks), second) if can(trained, HasChunks) else None
+        )
         learners = {"naive": job.new_model("pair", graph), "trained": trained}
         race = self._race(job, learners, second, self.pair_length, "pair", graph)
         gain = float(np.mean([excess["naive"] - excess["trained"] for _, excess in race]))
-        shared = overlap(_longer(first.chunks), second)
+        shared = overlap(longer_chunks(first.chunks), second)
         return Result(pairs=[Pair(overlap=shared, learned_overlap=learned, gain=gain)])
 
     def _trained(self, job: Job, truth: Hierarchy, *names: object) -> Any:
@@ -174,10 +176,6 @@ def _strings(name: str, chunks: Any) -> list[tuple[Symbol, ...]]:
     if not (isinstance(chunks, list) and chunks) or any(c in ("", [], None) for c in chunks):
         raise InputError(f"{name} must be a list of chunks, such as [AB,ABC], not {chunks!r}")
     return [tuple(map(str, chunk if isinstance(chunk, list) else str(chunk))) for chunk in chunks]
-
-
-def _longer(chunks: Any) -> set[tuple[Symbol, ...]]:
-    return {tuple(chunk.symbols) for chunk in chunks if len(chunk.symbols) > 1}
 
 
 def _drawn(truth: Hierarchy) -> list[ChunkRecord]:
