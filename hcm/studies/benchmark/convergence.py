@@ -11,6 +11,7 @@ from hcm.report.groups import rows
 from hcm.report.hierarchy import chunk_table, draw_hierarchies
 from hcm.report.style import panels
 from hcm.results.cell import Cell
+from hcm.studies.benchmark.claims import claim_blocks
 from hcm.studies.benchmark.differences import paired_differences
 from hcm.studies.benchmark.leaderboard import leaderboard, table_by_length
 from hcm.studies.benchmark.result import Result
@@ -69,7 +70,10 @@ def _comparison(frame: pd.DataFrame) -> Iterator[Block]:
         best = frame[(frame.model != "oracle") & (frame.length == pooled.length.max())]
         best = best.groupby("variant").excess_bits.mean().idxmin()
         longest = longest[(longest.model == best) | (longest.minus == best)]
-    caption = "Excess bits of one model minus another's on the same graphs, with 95% intervals."
+    caption = (
+        "Excess bits of one model minus another's on the same graphs. The 95% intervals are not "
+        "corrected for their number."
+    )
     yield Table("paired_longest", longest, caption)
     caption = "The same at every depth and length, and for the paper's KL:"
     yield Table("paired", paired, caption, csv="paired.csv", shown=0)
@@ -138,5 +142,6 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
         if metric != "kl" and frame.length.nunique() > 1:
             caption = f"{name} by training length, over all depths."
             yield Table(f"{metric}_table", table_by_length(frame, metric), caption)
+    yield from claim_blocks(cells)
     yield from _comparison(frame)
     yield from _recovery(frame, cells)
