@@ -93,8 +93,8 @@ class TorchModel(Network):
 
     def _new_module(self, symbols: int) -> nn.Module:
         try:
-            module = self._builder(symbols, **self.options or {})
-        except TypeError as error:
+            module = self._builder(symbols, **(self.options or {}))
+        except Exception as error:  # the user's code may raise anything
             raise InputError(
                 f"cannot call architecture(n, **options): {describe(error)}"
             ) from error

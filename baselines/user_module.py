@@ -67,20 +67,23 @@ class Adapter(nn.Module):
 def check_module(adapter: Adapter) -> None:
     """Refuse a module whose scores would not be those of a predictor of the next symbol."""
     module, indices = adapter.module, adapter.symbols + 1
+    name = type(module).__name__
     if not any(weight.requires_grad for weight in module.parameters()):
-        raise InputError(f"{type(module).__name__} has no weights to train")
+        raise InputError(f"{name} has no weights to train")
     draw = torch.Generator().manual_seed(0)
     with evaluating(module) as device:
         inputs = torch.randint(adapter.symbols, (3, adapter.context), generator=draw).to(device)
         inputs[:, 0] = adapter.symbols
-        _logits(adapter, inputs[:1])
+        _logits(adapter, inputs[:1])  # it must take a whole context, and a batch of one
         inputs = inputs[:, :_CHECKED_STEPS].contiguous()
         logits, others = _logits(adapter, inputs), (inputs + 1) % indices
 
         def require(found: torch.Tensor, expected: torch.Tensor, slack: float, fault: str) -> None:
             if not (found - expected).abs().max() <= slack * logits.abs().max():
-                raise InputError(f"{type(module).__name__} {fault}")
+                raise InputError(f"{name} {fault}")
 
+        if (logits >= 0).all() and (logits.sum(-1) - 1).abs().max() < _ROUNDING:
+            raise InputError(f"{name} returns probabilities, not logits: leave out its softmax")
         again = _logits(adapter, inputs)
         require(again, logits, _ROUNDING, "gives different logits for the same inputs in eval mode")
         mixed = _logits(adapter, torch.cat([others[:1], inputs[1:2], others[2:]]))
@@ -98,41 +101,48 @@ def check_module(adapter: Adapter) -> None:
             fault = "looks ahead: its logits depend on how many steps follow"
             require(_logits(adapter, inputs[:, :t]), logits[:, :t], _OTHER_KERNEL, fault)
         if adapter.can_step:
-            require(
-                _stepped(adapter, inputs),
-                logits,
-                _OTHER_KERNEL,
-                "gives other logits by step than by forward",
-            )
+            fault = "gives other logits by step than by forward"
+            require(_stepped(adapter, inputs), logits, _OTHER_KERNEL, fault)
+        with torch.enable_grad():
+            if not (torch.is_inference_mode_enabled() or _logits(adapter, inputs).requires_grad):
+                raise InputError(f"{name} gives logits without gradients: does it detach them?")
 
 
 def _logits(adapter: Adapter, inputs: torch.Tensor) -> torch.Tensor:
     name, wanted = type(adapter.module).__name__, (*inputs.shape, adapter.symbols)
     try:
         logits = adapter.module(inputs.contiguous())
-    except (IndexError, RuntimeError, TypeError, ValueError, AssertionError) as error:
+    except Exception as error:  # the user's code may raise anything
         raise InputError(
             f"{name} fails on {inputs.shape[1]} steps of indices from 0 to {adapter.symbols} (the "
             f"last stands before a sequence; window and context set the steps): {describe(error)}"
         ) from error
     if not isinstance(logits, torch.Tensor) or logits.shape != wanted:
-        found = tuple(logits.shape) if isinstance(logits, torch.Tensor) else type(logits).__name__
-        raise InputError(f"{name} must return logits (batch, time, symbols): {wanted}, not {found}")
+        raise InputError(
+            f"{name} must return logits (batch, time, symbols): {wanted}, not {_shape(logits)}"
+        )
     if not logits.isfinite().all():
         raise InputError(f"{name} gives logits that are not finite")
     return logits.float()
 
 
 def _stepped(adapter: Adapter, inputs: torch.Tensor) -> torch.Tensor:
-    pieces, window = [], None
-    try:
-        for column in inputs.split(1, dim=1):
+    """The logits from the module's own `step`, called for one column after another."""
+    rule = (
+        f"{type(adapter.module).__name__}.step(inputs, state) must take (batch, 1) indices and "
+        "None or its last state, and return (batch, 1, symbols) logits and a state"
+    )
+    pieces, window, wanted = [], None, (len(inputs), 1, adapter.symbols)
+    for column in inputs.split(1, dim=1):
+        try:
             logits, window = adapter.step(column, window)
-            pieces.append(logits)
-        return torch.cat(pieces, dim=1).view(*inputs.shape, adapter.symbols)
-    except (IndexError, RuntimeError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{type(adapter.module).__name__}.step(inputs, state) must take (batch, 1) indices and "
-            f"None or its last state, and return (batch, 1, symbols) logits and a state: "
-            f"{describe(error)}"
-        ) from error
+        except Exception as error:  # the user's code may raise anything
+            raise InputError(f"{rule}: {describe(error)}") from error
+        if logits.shape != wanted:
+            raise InputError(f"{rule}: {wanted}, not {_shape(logits)}")
+        pieces.append(logits)
+    return torch.cat(pieces, dim=1)
+
+
+def _shape(output: Any) -> tuple[int, ...] | str:
+    return tuple(output.shape) if isinstance(output, torch.Tensor) else type(output).__name__

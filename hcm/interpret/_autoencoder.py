@@ -247,6 +247,7 @@ def _bits(
     if not count:
         raise InputError("a loss needs inputs of two or more tokens")
     for tokens in parts:
+        subject.check_target(tokens[:, 1:].max(initial=0))
         logits = subject.logits(tokens, {layer: subject.output_hook(layer, change)})[:, :-1]
         targets = subject.tensor(tokens[:, 1:]).flatten()
         nats += float(nn.functional.cross_entropy(logits.flatten(0, 1), targets, reduction="sum"))

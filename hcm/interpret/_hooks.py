@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.utils.hooks import RemovableHandle
 
 from hcm.core.errors import InputError
+from hcm.core.model import SequenceModel
 from hcm.interpret._adapters import Adapter, Site, adapter_of
 from hcm.interpret._language_model import MEMORY, LanguageModel
 from hcm.interpret._memory import bytes_of_a_pass
@@ -46,14 +47,15 @@ class Subject:
             model.check_length(symbols.shape[1])
         # The batch differs in size from the time, so that a layer's shape tells which comes first.
         self._example = symbols[[0] * (3 if symbols.shape[1] == 2 else 2)]
-        self._example[0, -1] = highest = symbols.max()
+        lowest, highest = symbols.min(), symbols.max()
+        self._example[:2, -1] = highest, lowest
         self._time_first: dict[str, bool] = {}
         try:
             logits = self.logits(self._example)
         except IndexError as error:
+            span = f"from {lowest} up to {highest}" if lowest < 0 else f"up to {highest}"
             raise InputError(
-                f"the module cannot take {symbols.shape[1]} steps of symbols up to {highest}: "
-                f"{error}"
+                f"the module cannot take {symbols.shape[1]} steps of symbols {span}: {error}"
             ) from error
         if not isinstance(logits, Tensor) or logits.shape[:-1] != self._example.shape:
             raise InputError(
@@ -63,6 +65,9 @@ class Subject:
         if logits.isnan().any():
             raise InputError("the module's logits are NaN: did its training diverge?")
         self.symbols = logits.shape[-1]
+
+    def check_target(self, highest: int) -> None:
+        """A symbol that is predicted needs a logit. A mere input, such as a start, does not."""
         if highest >= self.symbols:
             raise InputError(
                 f"the data hold symbol {highest}, but the module has {self.symbols} logits"
@@ -256,14 +261,21 @@ def module_of(model: Model) -> nn.Module:
     if isinstance(model, LanguageModel):
         return model.module
     if not isinstance(model, nn.Module):
-        advice = ": pass its .module" if hasattr(type(model), "module") else ""
+        advice = (
+            ": if it is a network, pass its .module" if isinstance(model, SequenceModel) else ""
+        )
         raise InputError(f"expected a torch.nn.Module, not {type(model).__name__}{advice}")
     return model
 
 
 @contextmanager
-def inspecting(model: Model, symbols: np.ndarray) -> Iterator[Subject]:
-    """Switch off dropout and gradients for a while, and check that `model` takes `symbols`."""
+def inspecting(
+    model: Model, symbols: np.ndarray, *, highest_target: int | None = None
+) -> Iterator[Subject]:
+    """Switch off dropout and gradients for a while, and check that `model` takes `symbols`.
+
+    It must have logits for all of them too, or else up to `highest_target`.
+    """
     module = module_of(model)
     modes = {layer: layer.training for layer in module.modules()}
     cudnn = torch.backends.cudnn.enabled
@@ -271,7 +283,9 @@ def inspecting(model: Model, symbols: np.ndarray) -> Iterator[Subject]:
         module.eval()
         torch.backends.cudnn.enabled = False  # its recurrent layers have no gradient in eval mode
         with torch.inference_mode(False), torch.no_grad():
-            yield Subject(model, symbols)
+            subject = Subject(model, symbols)
+            subject.check_target(symbols.max() if highest_target is None else highest_target)
+            yield subject
     finally:
         torch.backends.cudnn.enabled = cudnn
         for layer, mode in modes.items():

@@ -112,6 +112,7 @@ def _influences(
     subject: Subject, training: list[np.ndarray], task: Task, layers: str | list[str] | None
 ) -> np.ndarray:
     """An entry for each case and training window."""
+    subject.check_target(max(row[1:].max() for row in training))
     owners = [subject.module] if layers is None else map(subject.layer, layer_list(layers))
     weights = [w for w in nn.ModuleList(owners).parameters() if w.is_floating_point()]
     inputs = encoded(subject.model, task.clean)

@@ -13,13 +13,14 @@ from hcm.interpret._task import Task, examining, unscored
 def activations(module: Model, inputs: Any, *, layer: str) -> Any:
     """The output of `layer` for (batch, time) `inputs`, as (batch, time, units).
 
+    They may hold any index that the module takes, such as the one that stands before a sequence.
     A list of texts gives a list with an array (time, units) for each.
     """
     if isinstance(inputs, list | tuple) and inputs and isinstance(inputs[0], str):
         with examining(module, task := unscored(inputs)) as subject:
             return states_of(subject, task, [layer])[layer]
     inputs = as_indices("inputs", inputs, (2,))
-    with inspecting(module, inputs) as subject:
+    with inspecting(module, inputs, highest_target=0) as subject:
         return subject.read(layer, inputs)
 
 

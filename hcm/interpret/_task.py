@@ -124,7 +124,8 @@ def examining(model: Model, task: Task, highest: int = 0, length: int = 0) -> It
         )
     rows = encoded(model, [*task.clean, *task.corrupted])
     highest = max(highest, task.highest_token(), *(row.max() for row in rows))
-    with inspecting(model, np.full((1, max(length, *map(len, rows))), highest)) as subject:
+    hardest = np.full((1, max(length, *map(len, rows))), highest)
+    with inspecting(model, hardest, highest_target=task.highest_token()) as subject:
         yield subject
 
 

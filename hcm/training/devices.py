@@ -19,7 +19,8 @@ def resolve_device(name: str) -> torch.device:
         raise InputError(
             f"device must be 'auto', 'cpu', 'gpu' or 'cuda:N', not {name!r}"
         ) from error
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+    lacks_cuda = device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count()
+    if lacks_cuda or (device.type == "mps" and not torch.backends.mps.is_available()):
         raise InputError(f"{name} was asked for, but torch finds no such GPU here: use the cpu")
     return device
 

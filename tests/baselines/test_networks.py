@@ -141,6 +141,12 @@ def test_a_network_cannot_add_a_symbol():
         baselines.GRU().partial_fit("ABCD").partial_fit("E", alphabet="E")
 
 
+def test_a_missing_apple_gpu_is_named(monkeypatch):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    with pytest.raises(hcm.InputError, match="mps was asked for"):
+        baselines.GRU(device="mps")
+
+
 def test_a_diverging_fit_says_so():
     with pytest.raises(FloatingPointError, match="diverged"):
         baselines.LSTM(learning_rate=1e30).fit(DATA)

@@ -43,6 +43,28 @@ class Forgetful(Stepping):
         return super().step(inputs, None)
 
 
+class Squeezed(Stepping):
+    def step(self, inputs, state):
+        logits, state = super().step(inputs, state)
+        return logits[:, 0], state
+
+
+class NeedsAState(Stepping):
+    def step(self, inputs, state):
+        return super().step(inputs, state.detach())
+
+
+class Finished(Recurrent):
+    """Calls `finish` on its logits."""
+
+    def __init__(self, symbols, finish):
+        super().__init__(symbols)
+        self.finish = finish
+
+    def forward(self, inputs):
+        return self.finish(super().forward(inputs))
+
+
 class Positions(Recurrent):
     """Knows eight positions."""
 
@@ -137,6 +159,35 @@ def test_the_module_gets_n_before_a_sequence():
     assert model.predict_proba("CAB") == pytest.approx(expected, abs=1e-6)
 
 
+def test_log_probabilities_will_do_for_logits_even_in_inference_mode():
+    with torch.inference_mode():
+        plain = quick(Recurrent).build("ABCD").score(DATA)
+        logs = quick(partial(Finished, finish=nn.LogSoftmax(-1))).build("ABCD").score(DATA)
+    assert logs == pytest.approx(plain)
+
+
+def test_the_module_can_be_inspected_from_the_start_of_a_sequence():
+    model = quick(Recurrent).build("ABCD")
+    rows, module = model.predict_proba("CAB"), model.module
+    logits = torch.from_numpy(interpret.activations(module, [[4, 2, 0]], layer="readout"))
+    assert logits[0].softmax(-1).numpy() == pytest.approx(rows, abs=1e-6)
+    task = interpret.Task([[4, 2, 0]], [[4, 3, 0]], interpret.log_probability([1]))
+    assert interpret.behaviour(module, task)["metric"].score == pytest.approx(np.log(rows[2, 1]))
+    found = interpret.influence(module, task, training=[[4, 2, 0, 1], [4, 3, 3, 2]], top=1)
+    assert found["top windows"].score == 1
+
+    coder = interpret.Autoencoder.fit(module, task.clean, layer="gru", active=1, steps=1)
+    for predict_the_start in (
+        lambda: interpret.behaviour(module, interpret.Pairs([[4, 2]], [[4, 3]], [4])),
+        lambda: interpret.influence(module, task, training=[[2, 4]], top=1),
+        lambda: coder.fidelity(module, [[2, 4, 0]]),
+    ):
+        with pytest.raises(hcm.InputError, match="symbol 4, but the module has 4 logits"):
+            predict_the_start()
+    with pytest.raises(hcm.InputError, match="cannot take 2 steps of symbols from -1 up to 2"):
+        interpret.activations(module, [[0, 1], [-1, 2]], layer="gru")
+
+
 def test_a_module_with_few_positions_scores_any_length():
     model = quick(Positions).fit(DATA)
     # Step 300 begins the second half of a window.
@@ -161,6 +212,12 @@ def test_step_spares_the_forward_passes_and_draws_the_same():
         (PeeksLater, {}, "looks ahead"),
         (Recurrent, {"options": {"batch_first": False}}, "batch_first"),
         (Forgetful, {}, "other logits by step"),
+        (Squeezed, {}, r"step.* \(3, 1, 4\), not \(3, 4\)"),
+        (NeedsAState, {}, "None or its last state.*AttributeError"),
+        (partial(Finished, finish=nn.Softmax(-1)), {}, "leave out its softmax"),
+        (partial(Finished, finish=torch.detach), {}, "without gradients"),
+        (partial(Finished, finish=lambda logits: logits.logits), {}, "AttributeError"),
+        (Recurrent, {"options": {"units": -1}}, "cannot call architecture.*negative"),
         (Positions, {"window": 9}, "fails on 9 steps"),
         (lambda n: nn.Embedding(n, n), {}, "indices from 0 to 4"),
         (lambda n: nn.Embedding(n + 1, n + 1), {}, r"must return logits .* not \(1, 8, 5\)"),
