@@ -34,6 +34,8 @@ def _entries(model: Tables) -> int:
 
 
 class Trainer:
+    """Runs EM on `train`, and judges each run on `held`."""
+
     def __init__(self, train: Corpus, held: Corpus, rng: np.random.Generator) -> None:
         self.text, self.held, self.rng = np.roll(train.text, 1), held.text, rng
         counts = np.bincount(train.text[train.text != END], minlength=len(train.alphabet)) + 0.5
@@ -44,10 +46,9 @@ class Trainer:
         if cloned:  # each symbol gets one state, and frequent ones get more
             share = np.sqrt(self.frequency).cumsum()
             bounds = np.round(share / share[-1] * (states - size)) + np.arange(1, size + 1)
+            emitted = np.searchsorted(bounds, np.arange(states), side="right")
             emission = np.zeros((size, states))
-            emission[
-                np.searchsorted(bounds, np.arange(states), side="right"), np.arange(states)
-            ] = 1
+            emission[emitted, np.arange(states)] = 1
         else:
             emission = self.frequency[:, None] * (rng.exponential(size=(size, states)) + 1e-3)
         transition = rng.dirichlet(np.ones(states), size=states)
@@ -57,8 +58,10 @@ class Trainer:
         """Each step moves the counts towards one block's, and less far once progress stalls."""
         spans, opening = emitters(model.emission), model.start
         blocks = self._blocks(self.text, model)
-        rate, counts = 1.0 if len(blocks) == 1 else 0.5, None
+        rate = 1.0 if len(blocks) == 1 else 0.5
+        counts = None
         best, stalls, work = Fit(np.inf, model, 0), 0, 0.0
+        # A step's cost: the states that a typical symbol keeps alive, and a pass over the tables.
         width = np.diff(spans)[:, 0] @ self.frequency
         cost = len(blocks[0]) * (80 + 8 * width + width**2 / 2) + 12 * _entries(model)
         for steps in np.resize(self.rng.permutation(len(blocks)), (_MOST_ROUNDS, _ROUND)):
@@ -73,7 +76,8 @@ class Trainer:
             loss = -np.log(probabilities(model, spans, opening, self.held)).sum()
             if loss > best.loss - GAIN:
                 stalls, rate = stalls + 1, max(rate / 2, 1 / len(blocks))
-            best = Fit(loss, model, 0) if loss < best.loss else best
+            if loss < best.loss:
+                best = Fit(loss, model, 0)
             if stalls > _PATIENCE:
                 break
         return best._replace(work=work)

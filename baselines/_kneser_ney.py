@@ -40,7 +40,12 @@ def by_order(before: np.ndarray, smoothing: np.ndarray, base: np.ndarray | float
 def tune(
     before: np.ndarray, size: int, discount: float | None, strength: float | None
 ) -> tuple[float, np.ndarray]:
-    """The loss in nats on `before`, prior included, and the smoothing that minimises it."""
+    """The loss in nats on `before`, prior included, and the smoothing that minimises it.
+
+    With T for a level's denominator, dP/d(discount) = (Σ seen · P' − seen) / T, and
+    dP/d(strength) = (P' − P) / T. Its P reaches the top multiplied by each backoff above it.
+    The search is over logit(discount) and log(strength), for those that are None.
+    """
     from scipy.optimize import minimize
 
     order = before.shape[1]
@@ -68,6 +73,7 @@ def tune(
         for level, (backoff, total, *changes) in reversed(list(enumerate(steps))):
             gradient[level] = [(slope * change / total).sum() for change in changes]
             slope *= backoff
+        # By its logit, a discount d has the slope d (1 − d). By its log, a strength s has s.
         gradient *= free * smoothing * (1 - smoothing * [1, 0])
         prior = point / _PRIOR_SD**2
         return -np.log(p).sum() + (prior * point).sum() / 2, gradient.ravel() + prior

@@ -79,7 +79,10 @@ class HMM(SequenceModel):
                 fit = trainer.train(trainer.random(states, cloned=cloned))
                 if best is None or fit.loss < best.loss - GAIN:
                     best, winner = fit, (states, cloned)
-                least, misses = (fit.loss, 0) if fit.loss < least - GAIN else (least, misses + 1)
+                if fit.loss < least - GAIN:
+                    least, misses = fit.loss, 0
+                else:
+                    misses += 1
                 spent += fit.work
                 if misses >= (2 if rung < _COSTLY else 1) or spent + 2 * fit.work > share * budget:
                     break
@@ -88,10 +91,13 @@ class HMM(SequenceModel):
             if self.states is None and spent + best.work > budget:
                 break
             fit = trainer.train(trainer.random(winner[0], cloned=winner[1]))
-            best, spent = fit if fit.loss < best.loss else best, spent + fit.work
+            spent += fit.work
+            if fit.loss < best.loss:
+                best = fit
         self._adopt(trainer.finish(best.model, corpus))
 
     def _sizes(self, symbols: int, cloned: bool) -> Iterator[tuple[int, int]]:
+        """The rungs to climb, each with its number of states. Clones need a state per symbol."""
         for rung in _LADDER if self.states is None else [1]:
             states = self.states or rung * (symbols if cloned else 1)
             fits = states <= MAX_STATES and states * symbols <= MAX_EMISSIONS
@@ -102,7 +108,8 @@ class HMM(SequenceModel):
         self._model, self._spans = model, emitters(model.emission)
 
     def _predict_proba(self, codes: np.ndarray) -> np.ndarray:
-        return np.minimum(rows := predict(self._model, self._spans, codes), 1, out=rows)
+        rows = predict(self._model, self._spans, codes)
+        return np.minimum(rows, 1, out=rows)
 
     def _surprisal(self, codes: np.ndarray) -> np.ndarray:
         return -np.log2(probabilities(self._model, self._spans, self._model.start, codes))

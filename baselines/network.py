@@ -198,10 +198,9 @@ class Network(StreamingModel):
             rows = room // min(longest, _BLOCK)
             while waiting and len(batch) < rows and 2 * len(sequences[waiting[-1]]) >= longest:
                 batch.append(waiting.pop())
-            for i, scored in zip(
-                batch, self._score_batch([sequences[i] for i in batch]), strict=True
-            ):
-                bits[i] = scored
+            scored = self._score_batch([sequences[i] for i in batch])
+            for i, row in zip(batch, scored, strict=True):
+                bits[i] = row
         return bits
 
     def _score_batch(self, sequences: list[np.ndarray]) -> list[np.ndarray]:

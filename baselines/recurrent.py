@@ -33,11 +33,11 @@ class RecurrentModule(nn.Module):
     ) -> tuple[torch.Tensor, list[Any]]:
         """The logits, and the state that continues these sequences in the next call."""
         hidden, after = self.embedding(inputs + 1), []
-        single = len(self.layers) == 1  # its dropout comes before and after it
+        single = len(self.layers) == 1  # dropout comes between layers, or round a single one
         for i, layer in enumerate(self.layers):
-            hidden, last = layer(
-                self.dropout(hidden) if i or single else hidden, state and state[i]
-            )
+            if i > 0 or single:
+                hidden = self.dropout(hidden)
+            hidden, last = layer(hidden, state[i] if state else None)
             after.append(last)
         return self.readout(self.dropout(hidden) if single else hidden), after
 

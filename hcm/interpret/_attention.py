@@ -91,9 +91,9 @@ def _last_query(subject: Subject, names: list[str], inputs: np.ndarray) -> list[
                 seen[name] = each[:, :, -1].float().cpu().numpy()
 
     subject.logits(inputs, {name: partial(keep, name) for name in names}, last=1)
-    for name in set(names) - set(seen):
+    if silent := [name for name in names if name not in seen]:
         raise InputError(
-            f"layer {name!r} is no nn.MultiheadAttention, and does not give attention weights "
+            f"layer {silent[0]!r} is no nn.MultiheadAttention, and does not give attention weights "
             "of shape (batch, head, query, key); those of transformers do so only if they are "
             'loaded with attn_implementation="eager", as LanguageModel does'
         )

@@ -10,7 +10,7 @@ from hcm.interpret._finding import Finding, generator
 from hcm.interpret._hooks import Model, Subject
 from hcm.interpret._labelled import Cases, Labelled, draw_cases
 from hcm.interpret._metrics import log_probability
-from hcm.interpret._reading import states_of
+from hcm.interpret._reading import token_states
 from hcm.interpret._task import Task, encoded, examining
 
 _REPLACEMENTS = 6  # of each occluded symbol
@@ -51,7 +51,7 @@ def attribution(
                 raise InputError("the module has no nn.Embedding: name its first layer with layer=")
         parts = batches(subject, task)
         marks = need_contrast(parts) if isinstance(data, Task) else []
-        start = subject.tensor(np.concatenate(states_of(subject, task, [layer])[layer])).mean(0)
+        start = token_states(subject, task, layer).mean(0)
         credit: dict[str, list[np.ndarray]] = {"occlusion": [], "gradient": []}
         for batch in parts:
             credit["gradient"].append(_integrated_gradients(subject, task, batch, layer, start))

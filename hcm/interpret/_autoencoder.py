@@ -24,12 +24,13 @@ from hcm.interpret._batches import batches
 from hcm.interpret._finding import Finding, generator
 from hcm.interpret._hooks import Model, Subject
 from hcm.interpret._language_model import LanguageModel
-from hcm.interpret._reading import states_of
+from hcm.interpret._reading import logits_with, states_of, token_states
 from hcm.interpret._task import encoded, examining, unscored
 
 FORMAT, VERSION = "hcm-bench autoencoder", 1
 _BATCH = 256
 _OUTLIER = 5  # times the median norm
+_TENSORS = ("mean", "scale", "encoder", "bias", "decoder")
 
 
 class Example(NamedTuple):
@@ -86,11 +87,11 @@ class Autoencoder:
         active, steps = check_int("active", active, 1, features), check_int("steps", steps, 1)
         learning_rate = check_float("learning_rate", learning_rate, 0, ends="()")
         with examining(module, task := unscored(inputs)) as subject:
-            states = subject.tensor(np.concatenate(states_of(subject, task, [layer])[layer]))
+            states = token_states(subject, task, layer)
             if len(states) < 2:
                 raise InputError("an autoencoder needs more than one token to train on")
             norms = states.norm(dim=1)
-            limit = _OUTLIER * float(norms.median()) or None
+            limit = _OUTLIER * float(norms.median()) or None  # no limit if most states are 0
             states = states[norms <= (limit or math.inf)]
             coder = cls.untrained(layer, states, features, active, rng)
             # Features that start out along real states train faster, and fewer of them die.
@@ -150,9 +151,7 @@ class Autoencoder:
         """
         with examining(module, task := unscored(inputs)) as subject:
             coder, parts = self.to(subject.device), [b.clean for b in batches(subject, task)]
-            states = subject.tensor(
-                np.concatenate(states_of(subject, task, [self.layer])[self.layer])
-            )
+            states = token_states(subject, task, self.layer)
             alive = sum((coder.encode(part) > 0).sum(0) for part in states.split(_BATCH))
             states = states[coder._is_usual(states)[:, 0]]
             drawn = self.untrained(self.layer, states, len(self.bias), self.active, generator(seed))
@@ -216,12 +215,11 @@ class Autoencoder:
         return cls(**body)
 
 
-_TENSORS = ("mean", "scale", "encoder", "bias", "decoder")
-
-
 def by_layer(given: Any, device: torch.device) -> dict[str, Autoencoder]:
     """None, one autoencoder or several, by their layers and on the device."""
-    listed = given if isinstance(given, list | tuple) else [] if given is None else [given]
+    if given is None:
+        return {}
+    listed = given if isinstance(given, list | tuple) else [given]
     if not all(isinstance(each, Autoencoder) for each in listed):
         raise InputError(f"autoencoders must be an Autoencoder or a list of them, not {given!r}")
     found = {each.layer: each.to(device) for each in listed}
@@ -239,16 +237,12 @@ def _bits(
     subject: Subject, parts: list[np.ndarray], layer: str, stand_in: Callable[[Tensor], Tensor]
 ) -> float:
     """The next-token loss when the layer passes on `stand_in` of its state."""
-
-    def change(output: Tensor) -> Tensor:
-        return stand_in(output.flatten(2).float()).to(output).reshape(output.shape)
-
     nats, count = 0.0, sum(tokens[:, 1:].size for tokens in parts)
     if not count:
         raise InputError("a loss needs inputs of two or more tokens")
     for tokens in parts:
         subject.check_target(tokens[:, 1:].max(initial=0))
-        logits = subject.logits(tokens, {layer: subject.output_hook(layer, change)})[:, :-1]
+        logits = logits_with(subject, tokens, layer, stand_in)[:, :-1]
         targets = subject.tensor(tokens[:, 1:]).flatten()
         nats += float(nn.functional.cross_entropy(logits.flatten(0, 1), targets, reduction="sum"))
     return nats / count / math.log(2)

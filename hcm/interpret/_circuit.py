@@ -146,14 +146,19 @@ def _prune(patcher: Patcher, keep: float) -> np.ndarray:
     group = math.ceil(len(mask) / _RANKINGS)
 
     def drop(parts: list[int]) -> bool:
+        """Take these parts out, unless the circuit needs them. Returns whether they went."""
         mask[parts] = False
-        mask[parts] = needed = recovered(patcher, mask) < keep
-        return not needed
+        if recovered(patcher, mask) < keep:
+            mask[parts] = True
+            return False
+        return True
 
     while mask.any():
         # With nothing corrupted the answer is often saturated, and every slope is near 0.
         worth = patcher.slopes(1 - 0.9 * mask) / (patcher.corrupted - patcher.clean)
         order = [part for part in np.argsort(worth).tolist() if mask[part]]
-        if not drop(order[:group]) and not sum(drop([part]) for part in order):
-            break
+        if not drop(order[:group]):
+            dropped = [part for part in order if drop([part])]
+            if not dropped:
+                break
     return mask

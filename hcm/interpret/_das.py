@@ -135,6 +135,7 @@ def _train(bases: list[Tensor], losses: Iterable[Callable[[], Tensor]], rate: fl
     optimizer = torch.optim.Adam([basis.requires_grad_() for basis in bases], rate)
     for loss in losses:
         with torch.enable_grad():
+            # The zero keeps the gradient defined for a layer that the logits do not depend on.
             value = loss() + 0 * sum(basis.sum() for basis in bases)
             for basis, slope in zip(bases, torch.autograd.grad(value, bases), strict=True):
                 basis.grad = slope

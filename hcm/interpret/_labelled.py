@@ -4,6 +4,7 @@ import copy
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
+from torch import Tensor
 
 from hcm.core.errors import InputError, check_int
 from hcm.core.model import SequenceModel
@@ -17,7 +18,7 @@ def as_indices(name: str, values: Any, dimensions: tuple[int, ...]) -> np.ndarra
     """A list, array or tensor of whole numbers, as an int64 array."""
     wanted = f"{name} must be a {' or '.join(f'{n}-D' for n in dimensions)} array of integers"
     try:
-        array = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+        array = np.asarray(values.detach().cpu() if isinstance(values, Tensor) else values)
     except ValueError:
         raise InputError(f"{wanted}, but its rows differ in length") from None
     if array.ndim not in dimensions or array.dtype.kind not in "iu" or not array.size:

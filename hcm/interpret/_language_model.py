@@ -25,7 +25,7 @@ class LanguageModel:
     """
 
     def __init__(self, name: StrPath, *, device: str = "cpu", memory: float = MEMORY) -> None:
-        from hcm.training.run import resolve_device
+        from hcm.training.devices import resolve_device
 
         if not isinstance(name, str | os.PathLike):
             raise InputError(f"name must be a model's name or a folder, not {name!r}")

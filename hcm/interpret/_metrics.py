@@ -53,7 +53,8 @@ def probability_difference(good: Any, bad: Any) -> Metric:
         signs = torch.zeros_like(logits)
         for sign, side in zip((1, -1), sides, strict=True):
             for i, row in enumerate(rows):
-                signs[i, side[row % len(side)]] += sign
+                tokens = side[row] if len(side) > 1 else side[0]
+                signs[i, tokens] += sign
         return (logits.softmax(-1) * signs).sum(-1)
 
     highest = max(int(tokens.max()) for side in sides for tokens in side)

@@ -53,7 +53,8 @@ class Patcher:
         self.subject, self.task, self.restore, self._noise = subject, task, restore, noise
         self._autoencoders = by_layer(autoencoders, subject.device)
         self.layers = self._choose_layers(layers)
-        self._batches, self._cached = batches(subject, task, batch_size), dict[int, Sides]()
+        self._batches = batches(subject, task, batch_size)
+        self._cached: dict[int, Sides] = {}
         own, other, changes = [], [], []
         for sides in self:
             own.append(task.score(sides.base.logits, sides.batch.rows))
@@ -112,7 +113,7 @@ class Patcher:
         rows = subject.tensor(np.arange(len(steps))[:, None])
         donors = {name: other.state(name)[rows, steps] for name in self.layers}
         for name in self.layers:
-            base.state(name)
+            base.state(name)  # read now, so that it counts towards the size of the cache
         shared = 0 if self._noise else int(batch.shared().min())
         return Sides(batch, base, donors, self.task.score(other.logits, batch.rows), shared)
 

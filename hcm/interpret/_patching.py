@@ -31,7 +31,8 @@ def patching(
         choosing, scoring = chooser_and_scorer(subject, pairs, [layer], restore=True)
         parts = np.arange(len(choosing.names))
         length = min(map(len, encoded(module, pairs.corrupted)))
-        steps = [recovered(scoring, parts >= 0, step) for step in range(-length, 0)]
+        whole = scoring.mask(layer)
+        steps = [recovered(scoring, whole, step) for step in range(-length, 0)]
         effects = np.array([recovered(choosing, parts == part) for part in parts])
         estimates = choosing.slopes(np.zeros(len(parts))) / (choosing.clean - choosing.corrupted)
         top = np.argsort(-effects)[: max(round(share * len(parts)), 1)]

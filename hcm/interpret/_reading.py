@@ -1,8 +1,10 @@
 """The states that a model has on prompts."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
 from hcm.interpret._batches import Position, batches, steps_at
 from hcm.interpret._hooks import Model, Subject, inspecting
@@ -36,6 +38,22 @@ def states_of(
                 states = states[np.arange(len(steps)), steps]
             found[name].update(zip(batch.rows.tolist(), states, strict=True))
     return {name: [by_row[row] for row in range(len(task))] for name, by_row in found.items()}
+
+
+def token_states(subject: Subject, task: Task, layer: str) -> Tensor:
+    """The layer's output at every token of the clean prompts, as (tokens, units)."""
+    return subject.tensor(np.concatenate(states_of(subject, task, [layer])[layer]))
+
+
+def logits_with(
+    subject: Subject, tokens: np.ndarray, layer: str, stand_in: Callable[[Tensor], Tensor]
+) -> Tensor:
+    """The logits when the layer passes on `stand_in` of its output (batch, time, units)."""
+
+    def change(output: Tensor) -> Tensor:
+        return stand_in(output.flatten(2).float()).to(output).reshape(output.shape)
+
+    return subject.logits(tokens, {layer: subject.output_hook(layer, change)})
 
 
 def layers_of_kind(subject: Subject, kind: str) -> list[str]:

@@ -12,6 +12,7 @@ from hcm.interpret._autoencoder import Autoencoder
 from hcm.interpret._finding import FEWEST_CASES, Finding, TooFewCases, correlations, generator
 from hcm.interpret._hooks import Model, Subject, inspecting
 from hcm.interpret._labelled import Labelled, halves
+from hcm.interpret._reading import logits_with
 
 Removal = Callable[[Tensor], Tensor]
 
@@ -125,10 +126,7 @@ def _ablation_cost(
     targets = subject.tensor(data.symbols[:, 1:, None])
 
     def bits(removal: Removal) -> np.ndarray:
-        def change(output: Tensor) -> Tensor:
-            return removal(output.flatten(2).float()).to(output).reshape(output.shape)
-
-        logits = subject.logits(data.symbols, {layer: subject.output_hook(layer, change)})
+        logits = logits_with(subject, data.symbols, layer, removal)
         nats = -logits[:, :-1].log_softmax(-1).gather(-1, targets)[..., 0]
         return nats.double().cpu().numpy() / np.log(2)
 

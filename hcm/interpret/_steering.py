@@ -101,7 +101,8 @@ def _by_layer_and_feature(
     if not isinstance(amounts, Mapping) or not amounts:
         raise InputError('amounts must name features, as in {"resid 3/17": 2.0}')
     given = {name: _numbers(f"the amount of {name}", value, 1) for name, value in amounts.items()}
-    steps, found = max(map(len, given.values())), dict[str, dict[int, np.ndarray]]()
+    steps = max(map(len, given.values()))
+    found: dict[str, dict[int, np.ndarray]] = {}
     for name, values in given.items():
         layer, _, feature = str(name).rpartition("/")
         if (

@@ -29,7 +29,11 @@ _LONGEST_AVERAGE = 100  # steps
 
 @runtime_checkable
 class Trainable(Protocol):
-    """A model that `NetworkModule` can train. Its codes have END after each sequence."""
+    """A model that `NetworkModule` can train. Its codes have END after each sequence.
+
+    The methods are hooks, as `SequenceModel._fit` is: a network fills them in, and this package
+    calls them. Their underscore keeps them out of the network's public names.
+    """
 
     chosen: dict[str, Any]  # by tuning
 
@@ -167,9 +171,8 @@ class NetworkModule(ModelModule):
 
     def _carried_nats(self, batch: torch.Tensor) -> torch.Tensor:
         """Recur down the columns of a batch, and on into the next, as without `batch_first`."""
-        columns = nn.functional.pad(
-            batch, (0, self.recipe.window + 1 - batch.shape[1]), value=END
-        ).T
+        missing = self.recipe.window + 1 - batch.shape[1]
+        columns = nn.functional.pad(batch, (0, missing), value=END).T
         logits, state = self.network.step(columns[:-1], self.progress.carried)  # type: ignore[operator]
         self.progress.carried = _detached(state)
         return summed_nats(logits, columns[1:])

@@ -43,9 +43,10 @@ class Recipe:
         for name in ("clip", "budget"):
             if getattr(self, name) is not None:
                 check_float(name, getattr(self, name), 0, ends="()")
-        for name in ("window", "batch_size", "patience", "max_steps", "epochs"):
-            if name != "epochs" or self.epochs is not None:
-                object.__setattr__(self, name, check_int(name, getattr(self, name), 1))
+        for name in ("window", "batch_size", "patience", "max_steps"):
+            object.__setattr__(self, name, check_int(name, getattr(self, name), 1))
+        if self.epochs is not None:
+            object.__setattr__(self, "epochs", check_int("epochs", self.epochs, 1))
         for name in ("carry_state", "anneal", "refit"):
             check_flag(name, getattr(self, name))
         object.__setattr__(self, "seed", check_seed(self.seed))

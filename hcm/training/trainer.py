@@ -135,9 +135,8 @@ class TrainerSetup:
         levels, on_interrupt = [logger.level for logger in loggers], signal.getsignal(signal.SIGINT)
         onednn, device = torch.backends.mkldnn.enabled, self.device
         try:
-            if "16" in str(
-                self.options.get("precision")
-            ):  # oneDNN's LSTM needs special CPUs for it
+            # In half precision, oneDNN's LSTM needs special CPUs.
+            if "16" in str(self.options.get("precision")):
                 torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
             for logger in loggers:
                 logger.setLevel(logging.ERROR)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import hcm
 from baselines import HMM, NGram
-from baselines._baum_welch import Tables, emitters, expect
+from baselines._baum_welch import Tables, draw, emitters, expect
 from hcm.core.alphabet import END
 
 
@@ -50,6 +50,17 @@ def test_predictions_agree_with_hmmlearn(states):
     assert model.surprisal(test).sum() == pytest.approx(-nats / np.log(2))
     nats = np.array([twin.score(np.array([*test[:-1], x])[:, None]) for x in model.alphabet])
     assert model.predict_proba(test)[-1] == pytest.approx(rows_to_one(np.exp(nats - nats.max())))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_draw_inverts_the_tables(seed):
+    rng = np.random.default_rng(seed)
+    onward, emitted = (rows_to_one(rng.random(shape)).cumsum(1) for shape in ((4, 3), (3, 5)))
+    uniform, state, expected = rng.random((50, 2)), -1, []
+    for first, second in uniform:
+        state = np.sum(onward[state] <= first)
+        expected.append(np.sum(emitted[state] <= second))
+    assert draw(onward, emitted, uniform).tolist() == expected
 
 
 def test_samples_are_distributed_as_hmmlearns():

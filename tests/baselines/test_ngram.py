@@ -156,7 +156,7 @@ def test_needs_no_torch_and_leaves_no_trace(tmp_path):
         "import random, sys, numpy, baselines\n"
         "state = lambda: (random.getstate(), numpy.random.get_state()[1].tolist())\n"
         "before = state()\n"
-        "for name in ('NGram', 'HMM', 'BPE', 'PARSER'):\n"
+        "for name in ('NGram', 'PPM', 'HMM', 'BPE', 'PARSER'):\n"
         "    getattr(baselines, name)().fit('ABCABD' * 9).sample(5)\n"
         "assert 'torch' not in sys.modules and state() == before"
     )

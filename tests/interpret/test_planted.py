@@ -151,8 +151,8 @@ def test_das_tells_a_variable_that_is_read_once_from_one_that_is_carried(module,
 
 @pytest.mark.parametrize(("remembers", "layer"), [(True, "bystander"), (False, "memory")])
 def test_das_finds_no_variable_that_is_unused_or_absent(remembers, layer):
-    for found in interpret.das(Automaton(remembers), DATA, layers=layer, steps=20).values():
-        assert margin(found) == pytest.approx(0, abs=1e-9)
+    found = interpret.das(Automaton(remembers), DATA, layers=layer, steps=20)
+    assert [margin(found[name]) for name in ("next", "later")] == pytest.approx([0, 0], abs=1e-9)
 
 
 def test_the_autoencoder_undoes_a_rotation_that_hides_the_chunks_from_single_units():

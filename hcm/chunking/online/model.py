@@ -133,9 +133,11 @@ def _check_chunks(chunks: Any, max_length: int) -> list[list[Symbol]] | None:
 def _encode_chunk(chunk: list[Symbol], alphabet: Alphabet) -> np.ndarray:
     codes = [alphabet.code_or_end(symbol) for symbol in chunk]
     if END in codes:
+        known = ", ".join(map(repr, alphabet.symbols[:12]))
+        if len(alphabet) > 12:
+            known += ", ..."
         raise InputError(
             f"the initial chunk {spell(chunk)} holds {chunk[codes.index(END)]!r}, which is not "
-            f"among the symbols ({', '.join(map(repr, alphabet.symbols[:12]))}"
-            f"{', ...' * (len(alphabet) > 12)}): correct it, or declare it with alphabet="
+            f"among the symbols ({known}): correct it, or declare it with alphabet="
         )
     return np.array(codes, dtype=np.int32)

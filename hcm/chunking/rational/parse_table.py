@@ -52,9 +52,8 @@ class ParseTable:
         self._tally["min_count"] = min(min_count, len(text))
         _parse_kernels.start(self._parse, atoms)
         position = 1
-        while (
-            position := _parse_kernels.count_atoms(self._parse, self._table, position)
-        ) != ABSENT:
+        count_from = _parse_kernels.count_atoms
+        while (position := count_from(self._parse, self._table, position)) != ABSENT:
             self._make_room_for_pairs()
 
     def shape(self) -> tuple[int, int]:
@@ -75,7 +74,7 @@ class ParseTable:
 
         if min(rows, columns) < 2:
             return False
-        if not rejects():
+        if not rejects():  # by a lower bound of χ², so only a rejection is final
             _pair_table.tighten_bound(self._table)
         return rejects()
 
@@ -85,10 +84,10 @@ class ParseTable:
         return None if pair == ABSENT else pair
 
     def join(self, pair: int) -> None:
-        left, right = self._table.pairs[pair].item()[:2]
+        left, right = (int(self._table.pairs[pair][side]) for side in ("left", "right"))
         self.strings.append(self.strings[left] + self.strings[right])
         self.parts.append((left, right))
-        if self._parse.sizes.item()[1] + len(self.strings[right]) > len(self._parse.nodes):
+        if self._parse.sizes[0]["nodes"] + len(self.strings[right]) > len(self._parse.nodes):
             self._make_room_for_chunks()
         cursor = ABSENT
         while (cursor := _parse_kernels.join(self._parse, self._table, pair, cursor)) != ABSENT:
