@@ -48,14 +48,14 @@ def spell(symbols: Sequence[Symbol]) -> str:
     return ("" if all(len(word) == 1 for word in words) else " ").join(words)
 
 
-def _code_points(text: str) -> np.ndarray:
+def code_points(text: str) -> np.ndarray:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
 
 
 def distinct(seq: Symbols) -> list[Any]:
     """The symbols of a sequence, each once, in no set order."""
     if isinstance(seq, str):
-        return list(map(chr, distinct(_code_points(seq))))
+        return list(map(chr, distinct(code_points(seq))))
     if isinstance(seq, np.ndarray):
         if len(seq) and seq.min() >= 0 and seq.max() < _TABLE_SPAN:
             present = np.zeros(int(seq.max()) + 1, dtype=bool)
@@ -107,7 +107,7 @@ class Alphabet:
     def lookup(self, seq: Symbols) -> np.ndarray:
         """The int32 code of each symbol, and END for one outside the alphabet."""
         if not isinstance(seq, list):
-            values = _code_points(seq) if isinstance(seq, str) else seq
+            values = code_points(seq) if isinstance(seq, str) else seq
             table = self._table(str if isinstance(seq, str) else int)
             if len(values) and values.min() >= 0 and values.max() < len(table):
                 return table.take(values)

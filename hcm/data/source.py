@@ -13,7 +13,7 @@ from hcm.core.alphabet import Symbol, sort_key, training_size
 from hcm.core.errors import InputError
 
 if TYPE_CHECKING:
-    from hcm.data.files.sequences import Reading
+    from hcm.data.files.reading import Reading
 
 Sequences = list[list[Symbol]]
 

@@ -25,8 +25,8 @@ class Codebook:
     def of(cls, lexicon: GridLexicon, starts: np.ndarray, shape: tuple[int, ...]) -> Self:
         """Count the answers in a parse of an array of (frames, sites)."""
         frames, sites = shape
-        covered, free = np.zeros(sites, np.uint64), np.zeros((len(lexicon), 2, 2))
-        tally, _, blanks = call_roll(lexicon.layout, starts, (frames, frames), covered, free)
+        covered, no_cost = np.zeros(sites, np.uint64), np.zeros((len(lexicon), 2, 2))
+        tally, _, blanks = call_roll(lexicon.layout, starts, (frames, frames), covered, no_cost)
         return cls(lexicon, tally, float(blanks.sum()))
 
     @property

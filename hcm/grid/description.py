@@ -90,9 +90,10 @@ def _hangs_together(lexicon: GridLexicon, chunks: np.ndarray, reach: Reach) -> b
         left.ravel()[lexicon.layout.site[offsets[chunk] : offsets[chunk + 1]]] = True
     found = np.argwhere(left)[:1].tolist()
     while found:
-        corner = np.maximum(np.subtract(place := found.pop(), reach.radius), 0)
-        box = left[tuple(map(slice, corner, np.add(place, reach.radius + 1)))]
-        found += (np.argwhere(box) + corner).tolist()
+        row, column = found.pop()
+        top, side = max(row - reach.radius, 0), max(column - reach.radius, 0)
+        box = left[top : row + reach.radius + 1, side : column + reach.radius + 1]
+        found += (np.argwhere(box) + np.array([top, side])).tolist()
         box[:] = False
     return not left.any()
 
@@ -117,7 +118,8 @@ def whole_frames(
     as_parts = flag_bits(tally[:, 1], tally.sum(axis=1)).sum()
     in_use, counts = int(np.count_nonzero(tally[:, 1])), np.array(list(seen.values()))
     as_wholes = counts @ np.log2(shape[0] / counts)
-    as_wholes += sum(price(len(key) // 4, in_use, 0, shape[0]) for key in seen if len(key) > 4)
+    sizes = (len(key) // chunks.itemsize for key in seen)
+    as_wholes += sum(price(size, in_use, 0, shape[0]) for size in sizes if size > 1)
     return [tuple((part, 0) for part in s.tolist()) for s in wholes] if as_wholes < as_parts else []
 
 

@@ -14,7 +14,7 @@ from hcm.grid._pair_kernels import Bar, count_pairs, strengths
 from hcm.grid.chunk_model import GridChunkModel
 from hcm.grid.codebook import Codebook
 from hcm.grid.frames import as_frames, values_of
-from hcm.grid.lexicon import MAX_CHUNKS, GridLexicon, atoms_in
+from hcm.grid.lexicon import MAX_CHUNKS, GridLexicon, Parts, atoms_in
 from hcm.grid.pair_memory import MAX_PAIRS, PairMemory
 from hcm.grid.pairs import choose, tracks_of
 from hcm.grid.stored import book_state, read_array, read_book
@@ -93,11 +93,9 @@ class OnlineGridHCM(GridChunkModel):
         return self
 
     def _fit(self, frames: np.ndarray) -> None:
-        book, covered = Codebook(GridLexicon(), np.zeros((0, 2, 2)), 0.0), np.zeros(self._sites)
-        nothing = np.zeros(0, np.uint64)
-        self._learn(
-            _Mind(book, PairMemory(), nothing, covered.astype(np.uint64), frames[:0]), frames
-        )
+        book = Codebook(GridLexicon(), np.zeros((0, 2, 2)), 0.0)
+        recent, covered = np.zeros(0, np.uint64), np.zeros(self._sites, np.uint64)
+        self._learn(_Mind(book, PairMemory(), recent, covered, frames[:0]), frames)
 
     def _learn(self, mind: _Mind, frames: np.ndarray) -> None:
         window = STEP + self.max_duration - 1
@@ -146,21 +144,18 @@ class OnlineGridHCM(GridChunkModel):
         lexicon, tables = mind.book.lexicon, memory.tables(rows)
         bar = self._bar(max(tests, len(memory)), len(lexicon), tables[:, 3].max(initial=1))
         scores = strengths(tables, bar)
-        pairs, tables, scores = (
-            memory.pairs(rows[scores > 0]),
-            tables[scores > 0],
-            scores[scores > 0],
-        )
-        chosen = choose(
-            pairs, scores, min(MAX_CHUNKS, self.max_chunks or MAX_CHUNKS) - len(lexicon)
-        )
-        joins = {((a, 0), (b, lag)): i for i in chosen for a, b, lag in [pairs[i].tolist()]}
+        dependent = scores > 0
+        pairs, tables, scores = memory.pairs(rows[dependent]), tables[dependent], scores[dependent]
+        limit = min(MAX_CHUNKS, self.max_chunks or MAX_CHUNKS)
+        chosen = choose(pairs, scores, limit - len(lexicon))
+        joins: list[Parts] = [((a, 0), (b, lag)) for a, b, lag in pairs[chosen].tolist()]
+        table_of = dict(zip(joins, tables[chosen], strict=True))
         grown = lexicon.with_wholes(joins)
 
         tally = np.concatenate([mind.book.tally, np.zeros((len(grown) - len(lexicon), 2, 2))])
         for child in range(len(lexicon), len(grown)):
             (first, _), (second, _) = parts = grown.parts[child]
-            both, row, column, _ = tables[joins[parts]]  # type: ignore[index]
+            both, row, column, _ = table_of[parts]
             moved = tally[first, :, 1] * both / row / (2 if first == second else 1)
             tally[child] = np.column_stack([tally[first].sum(axis=1) - moved, moved])
             tally[first, :, 1] *= 1 - both / row

@@ -75,11 +75,9 @@ class PairMemory:
 
     def without(self, chunks: np.ndarray) -> "PairMemory":
         """Forget the pairs of the numbered chunks."""
-        return (
-            self._only(np.isin(self.pairs()[:, :2], chunks).sum(axis=1) == 0)
-            if len(chunks)
-            else self
-        )
+        if not len(chunks):
+            return self
+        return self._only(np.isin(self.pairs()[:, :2], chunks).sum(axis=1) == 0)
 
     def among(self, kept: np.ndarray) -> "PairMemory":
         """Keep the pairs of the chunks in the mask `kept`, and number those chunks anew."""

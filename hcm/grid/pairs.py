@@ -68,19 +68,23 @@ def wholes_of(
     """
     sizes, durations = lexicon.sizes[pairs[:, :2]], lexicon.layout.durations
     wholes = [[(first, 0), (second, lag)] for first, second, lag, _ in pairs[chosen].tolist()]
-    homes = {part: (whole, lag) for whole in wholes for part, lag in whole}
-    spans = {id(w): (0, max(lag + durations[part] for part, lag in w)) for w in wholes}
+    homes = {part: (i, lag) for i, whole in enumerate(wholes) for part, lag in whole}
+    spans = [(0, max(lag + durations[part] for part, lag in whole)) for whole in wholes]
+    # Put the larger chunk of each pair first, as the host. Its guest's lag may then be negative.
     backward = sizes[:, 1] > sizes[:, 0]
     by_host = np.where(backward[:, None], pairs[:, [1, 0, 2, 3]] * (1, 1, -1, 1), pairs)
     constant = (sizes.max(axis=1) >= LARGE) & (counts[by_host[:, 0]] == by_host[:, 3])
     taken = set(homes)
     for host, guest, lag, _ in by_host[constant].tolist():
         if host in homes and guest not in taken:
-            whole, start = homes[host][0], homes[host][1] + lag
-            begin, end = spans[id(whole)]
+            home, host_start = homes[host]
+            start, (begin, end) = host_start + lag, spans[home]
             begin, end = min(begin, start), max(end, start + durations[guest])
             if end - begin <= longest:
-                whole.append((guest, start))
-                spans[id(whole)] = begin, end
+                wholes[home].append((guest, start))
+                spans[home] = begin, end
                 taken.add(guest)
-    return [tuple((part, lag - spans[id(w)][0]) for part, lag in w) for w in wholes]
+    return [
+        tuple((part, lag - begin) for part, lag in whole)
+        for whole, (begin, _) in zip(wholes, spans, strict=True)
+    ]

@@ -4,6 +4,7 @@ It is the rule that the paper applies to reaction times: fit a mixture of three 
 the lowest component to mean "inside a chunk".
 """
 
+import math
 import warnings
 from typing import Any
 
@@ -34,7 +35,7 @@ def _mixture(values: np.ndarray, components: int) -> Any:
 def inside_chunk(surprisal: np.ndarray) -> np.ndarray:
     """Whether each symbol continues a chunk. None does if all are about equally surprising."""
     values = np.asarray(surprisal, dtype=float)[:, None]
-    fitted = values[:: -(-len(values) // _MOST_FITTED)]
+    fitted = values[:: math.ceil(len(values) / _MOST_FITTED)]
     components = min(3, len(np.unique(fitted.round(3))))
     if components < 2:
         return np.zeros(len(values), dtype=bool)

@@ -4,7 +4,7 @@ import csv
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 
 from hcm.core.alphabet import Symbol
@@ -50,13 +50,17 @@ def treebank_sentences(path: Path) -> Recordings:
     return _numbered("sentence", re.findall(r"^# text = (.+)$", _text(path), re.MULTILINE))
 
 
-def whale_recordings(path: Path) -> Recordings:
+def whale_songs(path: Path) -> dict[str, list[tuple[str, ...]]]:
     """A phrase a line: population, recording, theme and phrase, and then its units."""
-    recordings: dict[str, list[str]] = defaultdict(list)
+    recordings = defaultdict(list)
     for line in filter(str.strip, _text(path).splitlines()):
         _, recording, _, _, *units = (field.strip() for field in line.split(","))
-        recordings[recording] += units
+        recordings[recording].append(tuple(units))
     return recordings
+
+
+def whale_recordings(path: Path) -> Recordings:
+    return {name: list(chain(*phrases)) for name, phrases in whale_songs(path).items()}
 
 
 def mouse_bouts(path: Path) -> Recordings:

@@ -6,7 +6,7 @@ from hcm.core.errors import check_choice, check_int
 from hcm.core.storage import digest
 from hcm.data.catalogue.entries import ENTRIES
 from hcm.data.catalogue.public import fetch
-from hcm.data.files.sequences import Reading
+from hcm.data.files.reading import Reading
 from hcm.data.source import Sequences, Source, Split
 
 

@@ -1,6 +1,5 @@
 """The public corpora in which the true words are marked."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import NamedTuple
 
 from hcm.core.alphabet import Symbol
 from hcm.data.catalogue.corpora import BRENT, MOBY_DICK, clauses, spaced_lines
+from hcm.data.catalogue.formats import whale_songs
 
 # The words of each utterance. A word is a string of one-character symbols, or a tuple of symbols.
 Segmented = Sequence[Sequence[Sequence[Symbol]]]
@@ -42,12 +42,8 @@ def treebank_clauses(path: Path) -> Segmented:
 
 
 def whale_phrases(path: Path) -> Segmented:
-    """A recording is an utterance, and a phrase a word. A line has four labels, then its units."""
-    recordings = defaultdict(list)
-    for line in filter(str.strip, path.read_text(encoding="utf-8").splitlines()):
-        _, recording, _, _, *units = (field.strip() for field in line.split(","))
-        recordings[recording].append(tuple(units))
-    return list(recordings.values())
+    """A recording is an utterance, and a phrase a word."""
+    return list(whale_songs(path).values())
 
 
 WORD_CORPORA = {

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from hcm.core.alphabet import code_points
 from hcm.core.errors import InputError
 from hcm.data.files.cells import is_number
 
@@ -68,9 +69,7 @@ class Events:
         """As `coded`, from lists of symbols or from strings of them."""
         lengths = list(map(len, sequences))
         if all(isinstance(sequence, str) for sequence in sequences):
-            points = np.frombuffer(
-                "".join(map(str, sequences)).encode("utf-32-le", "surrogatepass"), dtype=np.uint32
-            )
+            points = code_points("".join(map(str, sequences)))
             present = np.bincount(points) > 0
             codes = (np.cumsum(present, dtype=np.int32) - 1)[points]
             return cls.coded(kind, list(map(chr, np.flatnonzero(present))), codes, lengths, groups)

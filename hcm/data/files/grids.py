@@ -200,8 +200,7 @@ class GridData:
         frames = self.grid.frames
         if self.repeat > 1:
             further = int(np.ceil(self.holdout * self.repeat))
-            return np.concatenate([frames] * self.repeat), np.concatenate(
-                [frames[:0], *[frames] * further]
-            )
+            showing = np.arange(len(frames))
+            return frames[np.tile(showing, self.repeat)], frames[np.tile(showing, further)]
         cut = max(1, round((1 - self.holdout) * len(frames)))
         return frames[:cut], frames[cut:]

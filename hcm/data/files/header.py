@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from hcm.data.files.cells import MISSING, NULLS, hits, is_number, plain_name
-from hcm.data.files.sheets import SOUGHT, Rows
+from hcm.data.files.sheets import Rows
 
+SOUGHT = 50  # rows among which the header must be
 _USUAL_NAME = re.compile(
     r"(label|behaviou?r|syllable|state|symbol|key|event|act|action|activity|code|name|value)s?|v1"
 )

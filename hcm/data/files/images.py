@@ -1,6 +1,5 @@
 """Frames as RGBA pixels, from an animation or from a folder of images."""
 
-import re
 import unicodedata
 import warnings
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageOps, ImageSequence
 
 from hcm.core.errors import InputError
+from hcm.data.files.text import natural_key
 from hcm.grid.frames import check_size
 
 SUFFIXES = (
@@ -34,8 +34,7 @@ def visible_files(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
     """The files of those kinds, with numbers in their names in order: 2.png before 10.png."""
 
     def key(path: Path) -> list[str | int]:
-        pieces = re.split(r"(\d+)", unicodedata.normalize("NFC", path.name).casefold())
-        return [int(piece) if i % 2 else piece for i, piece in enumerate(pieces)]
+        return natural_key(unicodedata.normalize("NFC", path.name).casefold())
 
     files = (p for p in sorted(folder.iterdir()) if p.is_file() and p.suffix.lower() in suffixes)
     return sorted((p for p in files if not p.name.startswith((".", "~$"))), key=key)

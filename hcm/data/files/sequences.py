@@ -19,8 +19,6 @@ from hcm.data.files.options import Options
 from hcm.data.files.reading import Reading
 from hcm.data.files.text import EmptyFileError, find_files, fingerprints
 
-__all__ = ["Reading", "SequenceReader", "read"]
-
 
 def read(path: StrPath, **options: Any) -> Reading:
     """The sequences in a file, or in the files of a glob. The options are those of `data=file`."""
@@ -120,9 +118,9 @@ def _add(reading: Reading, events: Events, path: Path, file_name: str) -> None:
     begins = np.flatnonzero(events.first)
     spans = [slice(*span) for span in pairwise([*begins.tolist(), len(symbols)])]
     groups = [events.groups[group] for group in events.group[begins].tolist()]
-    counts: dict[str, int] = {}
+    counts = Counter[str]()
     for group in groups:
-        counts[group] = counts.get(group, 0) + 1
+        counts[group] += 1
         reading.names.append(f"{file_name} {group}".rstrip() + f" #{counts[group]}")
     reading.extend(symbols[span].tolist() for span in spans)
     reading.sources += [str(path)] * len(spans)

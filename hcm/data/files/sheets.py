@@ -5,7 +5,6 @@ import io
 import re
 import unicodedata
 import warnings
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,14 +17,9 @@ import numpy as np
 import pandas as pd
 
 from hcm.core.errors import InputError
-from hcm.data.files.cells import hits, is_number
 from hcm.data.files.text import read_bytes
 
 HEAD = 200  # rows from which a table's delimiter and header are judged
-SOUGHT = 50  # rows among which the header must be
-_START = 100_000  # characters, among which the delimiter must be
-_DELIMITERS = "\t;|,"  # the comma last: in a tie it is a decimal mark
-_NO_DELIMITER = "\x01"  # which `read_text` lets no text hold
 
 Rows = list[tuple[int, list[str]]]  # line number and cells
 Columns = tuple[np.ndarray, list[Any]]  # line numbers, and an array of cells for each column
@@ -167,43 +161,3 @@ def _stripped(cells: pd.Series, kind: str) -> Any:
         merged, texts = pd.factorize(cells.cat.categories.str.strip())
         return pd.Categorical.from_codes(merged[cells.cat.codes], texts, validate=False)
     return np.asarray(cells, dtype=kind)
-
-
-def spaced(path: Path, text: str) -> TextSheet:
-    """Columns parted by spaces and tabs, with comments after #, as NumPy and AFNI write them."""
-    lines = ("" if line.lstrip().startswith("#") else line for line in text.split("\n"))
-    return TextSheet(path, "\n".join(" ".join(line.split()) for line in lines), " ")
-
-
-def find_delimiter(
-    path: Path, text: str, wanted: set[str], *, ragged: bool, several: bool
-) -> TextSheet:
-    """Take the delimiter that shows the wanted names, or else that cuts most rows alike.
-
-    `ragged` rows need only be cut. Unless there must be `several` columns, 1,5 is a number.
-    """
-    best = TextSheet(path, text, _NO_DELIMITER)
-    best_score = (_most_hits(best, wanted), 0.5)
-    for delimiter in filter(text[:_START].__contains__, _DELIMITERS):
-        sheet = TextSheet(path, text, delimiter)
-        head = [cells for _, cells in sheet.head]
-        widths = Counter(min(len(cells), 2) if ragged else len(cells) for cells in head)
-        width = max(widths, key=lambda each: (widths[each], each), default=0)
-        if not head or (delimiter == "," and not several and _are_decimals(head)):
-            continue
-        share = widths[width] / len(head) if width > 1 else 0
-        if delimiter == "," and best.delimiter != _NO_DELIMITER:
-            share -= 0.2  # decimal commas cut rows alike, too
-        if (score := (_most_hits(sheet, wanted), share)) > best_score:
-            best, best_score = sheet, score
-    return best
-
-
-def _most_hits(sheet: TextSheet, wanted: set[str]) -> int:
-    return max((hits(cells, wanted) for _, cells in sheet.head[:SOUGHT]), default=0)
-
-
-def _are_decimals(rows: list[list[str]]) -> bool:
-    """Whether rows that commas cut in two are numbers such as 1,5 under a single name."""
-    cut = [",".join(cells) for cells in rows if len(cells) > 1]
-    return len(rows[0]) == 1 and all(map(is_number, cut))

@@ -1,6 +1,5 @@
 """The one reader of CSV, TSV and Excel tables, as people save them. Every cell is read as text."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,18 +10,13 @@ import pandas as pd
 
 from hcm.core.errors import InputError, check_int
 from hcm.core.storage import StrPath
-from hcm.data.files.cells import as_list, hits, is_number
+from hcm.data.files.cells import as_list, hits
 from hcm.data.files.columns import column, place_of
+from hcm.data.files.delimiters import delimited
 from hcm.data.files.doubts import doubt
 from hcm.data.files.header import Header, find_header, given_header, numbered, wanted_names
-from hcm.data.files.sheets import (
-    TextSheet,
-    WorkbookSheet,
-    find_delimiter,
-    spaced,
-    workbook_sheets,
-)
-from hcm.data.files.text import TABLE_SUFFIXES, WORKBOOK_SUFFIXES, EmptyFileError, read_text
+from hcm.data.files.sheets import TextSheet, WorkbookSheet, workbook_sheets
+from hcm.data.files.text import WORKBOOK_SUFFIXES, EmptyFileError, read_text
 
 __all__ = ["Table", "TableReader", "column", "first_of", "read_table"]
 
@@ -167,7 +161,7 @@ class TableReader:
         """
         asked = [str(name) for name in expect if name is not None]
         wanted = wanted_names(asked)
-        sheets = self._sheets(path, asked, wanted, holds)
+        sheets = self._sheets(path, asked, holds)
         tables = []
         for sheet in sheets:
             if head := sheet.head:
@@ -190,44 +184,18 @@ class TableReader:
         return tables
 
     def _sheets(
-        self, path: Path, asked: list[str], wanted: set[str], holds: str
+        self, path: Path, asked: list[str], holds: str
     ) -> Sequence[TextSheet | WorkbookSheet]:
         is_workbook = path.suffix.lower() in WORKBOOK_SUFFIXES
         for name in ("encoding", "delimiter") if is_workbook else ("sheet",):
             if getattr(self, name) is not None:
                 doubt(path, f"data.{name} does not apply to this kind of file, and was not used")
         if not is_workbook:
-            return [self._text(path, asked, wanted, holds)]
+            return [delimited(path, read_text(path, self.encoding), self.delimiter, asked, holds)]
         sheets = workbook_sheets(path)
         names = [sheet.name for sheet in sheets]
         chosen = [place_of(names, name, str(path), "sheet") for name in as_list(self.sheet)]
         return [sheets[place] for place in chosen] or sheets
-
-    def _text(self, path: Path, asked: list[str], wanted: set[str], holds: str) -> TextSheet:
-        text, delimiter = read_text(path, self.encoding), self.delimiter
-        if declared := re.match(r'"?sep=([^"\n]).*', text):
-            text, delimiter = text[declared.end() :], delimiter or declared[1]
-        if delimiter == " " or (not delimiter and holds == "numbers" and _is_spaced(path, text)):
-            return spaced(path, text)
-        if delimiter:
-            return TextSheet(path, text, delimiter)
-        several = holds == "rows" or any(name.isdigit() and name != "1" for name in asked)
-        sheet = find_delimiter(path, text, wanted, ragged=holds == "rows", several=several)
-        head = [cells for _, cells in sheet.head]
-        undivided = all(len(cells) == 1 and not hits(cells, wanted) for cells in head)
-        if undivided and (several or any(hits(cells[0].split(), wanted) for cells in head)):
-            return spaced(path, text)
-        return sheet
-
-
-def _is_spaced(path: Path, text: str) -> bool:
-    """Whether these are numbers parted by spaces, or by tabs that only align them."""
-    lines = [line for line in text.split("\n") if line.strip() and line.lstrip()[0] != "#"]
-    last = lines[-1].split() if lines else []
-    if len(last) < 2 or not all(is_number(cell) and cell[-1] != "," for cell in last):
-        return False
-    even = all(len(line.split()) == len(last) for line in lines)
-    return "\t" not in lines[-1] or (even and path.suffix.lower() not in TABLE_SUFFIXES)
 
 
 def _with_columns(tables: list[Table], wanted: set[str], path: Path) -> list[Table]:

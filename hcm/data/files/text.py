@@ -24,8 +24,9 @@ class EmptyFileError(InputError):
     """The file holds no data. A reader of many files may count it and go on."""
 
 
-def _natural(path: Path) -> list[str | int]:
-    return [int(p) if i % 2 else p for i, p in enumerate(re.split(r"(\d+)", str(path)))]
+def natural_key(name: str) -> list[str | int]:
+    """A key that sorts 2.csv before 10.csv."""
+    return [int(piece) if i % 2 else piece for i, piece in enumerate(re.split(r"(\d+)", name))]
 
 
 def find_files(pattern: StrPath) -> list[Path]:
@@ -40,7 +41,7 @@ def find_files(pattern: StrPath) -> list[Path]:
     if not files:
         wild = glob.escape(str(path)) != str(path)
         raise InputError(f"no file matches {pattern}" if wild else f"{pattern} does not exist")
-    return sorted(files, key=_natural)
+    return sorted(files, key=lambda file: natural_key(str(file)))
 
 
 def read_bytes(path: StrPath) -> bytes:

@@ -168,10 +168,8 @@ class TrialTables:
 
     def _rows(self, table: pd.DataFrame, name: str, notes: dict[str, list[str]]) -> pd.DataFrame:
         """`seen` says whether models see a row, and `fate` whether it is scored, or why not."""
-        source, rows = (
-            table.attrs["path"],
-            pd.DataFrame({"fate": SCORED, "seen": True}, table.index),
-        )
+        source = table.attrs["path"]
+        rows = pd.DataFrame({"fate": SCORED, "seen": True}, table.index)
         for key in self.drop.values:
             leave_out(rows, self.drop.matches(table, key, self.missing), f"dropped by {key}")
         table = table[rows["seen"]]

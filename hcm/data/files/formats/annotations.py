@@ -89,9 +89,8 @@ def read_textgrid(path: Path, text: str, options: Options) -> Events:
             f"{path} has {len(tiers)} tiers: choose one with data.tier= from "
             f"{', '.join(map(repr, names))}"
         )
-    name, rows = tiers[
-        0 if options.tier is None else place_of(names, options.tier, str(path), "tier")
-    ]
+    place = 0 if options.tier is None else place_of(names, options.tier, str(path), "tier")
+    name, rows = tiers[place]
     return Events.in_seconds(f"tier {name!r}", rows)
 
 

@@ -27,9 +27,8 @@ _FROM_TEXT = {
     "json": nested.read_json,
     "jsonl": nested.read_json,
 }
-_EXPORT = re.compile(
-    r'(?im)^"?(Selection"?[\t,;].*Begin Time|Observation id"?[\t,;])'
-)  # Raven, BORIS
+# The header of a table that Raven or BORIS exported.
+_EXPORT = re.compile(r'(?im)^"?(Selection"?[\t,;].*Begin Time|Observation id"?[\t,;])')
 _START = 20_000  # characters by which a text is recognised
 
 

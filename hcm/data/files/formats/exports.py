@@ -43,10 +43,8 @@ def _raven(table: Table, options: Options) -> Chosen:
             f"{table.source} is a Raven table: choose its labels with data.column= from "
             f"{', '.join(map(repr, rows.columns))}"
         )
-    label, groups = (
-        "Annotation" if options.column is None else options.column,
-        as_list(options.group),
-    )
+    label = "Annotation" if options.column is None else options.column
+    groups = as_list(options.group)
     same = [column(rows, name) for name in ("Selection", *_RAVEN_TIMES, *groups)]
     labelled_first = (column(rows, label) == "").sort_values(kind="stable").index
     again = pd.concat(same, axis=1).loc[labelled_first].duplicated().sort_index()
