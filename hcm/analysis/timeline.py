@@ -49,6 +49,7 @@ class Timeline:
             raise InputError("the data are empty")
         corpus, stops = Corpus.of(sequences), np.cumsum(lengths)
         if isinstance(data, Reading):
+            data.check_unchanged()
             names, sources, unit = data.names, data.sources, data.time_unit
             recordings = recording_names(data)
             starts, ends = np.concatenate(data.starts), np.concatenate(data.ends)

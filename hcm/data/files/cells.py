@@ -81,7 +81,8 @@ def labels(
     cells = list(cells)
     distinct = set(cells).difference(missing)
     check_labels(distinct, len(cells), source)
-    return list(map(spellings(distinct).get, cells))
+    spelt = {text: label for text, label in spellings(distinct).items() if label not in missing}
+    return list(map(spelt.get, cells))
 
 
 def describe(cells: "pd.Series") -> str:
@@ -91,8 +92,14 @@ def describe(cells: "pd.Series") -> str:
 
 def numbers(cells: "pd.Series", missing: Collection[str] = MISSING) -> np.ndarray:
     """A column of `read_table` as floats, with NaN for a missing value and either decimal mark."""
+    values = cells.to_numpy() if cells.dtype == float else _parsed(cells, missing)
+    codes = [_value(text) for text in missing if is_number(text)]  # -1 also stands for -1.0
+    return np.where(np.isin(values, codes), np.nan, values)
+
+
+def _parsed(cells: "pd.Series", missing: Collection[str]) -> np.ndarray:
     written = cells.tolist()
-    if _PLAIN.fullmatch("".join(written)) and not any(map(is_number, missing)):
+    if _PLAIN.fullmatch("".join(written)):
         with suppress(ValueError):  # the usual case, many times quicker
             return np.array(written, dtype=float)
     texts = set(written).difference(missing)

@@ -213,7 +213,13 @@ class FmriData:
         if table is None or not (required or _optional(table, name) is not None):
             return np.full(len(self.ids), np.nan)
         values = numbers(column(table, name).replace("89+", "89"))  # BIDS caps ages so
-        known = dict(zip(map(bare, column(table, "participant_id")), values, strict=True))
+        known: dict[str, float] = {}
+        for person, value in zip(column(table, "participant_id"), values, strict=True):
+            if not np.isnan(value) and known.setdefault(bare(person), value) != value:
+                raise InputError(
+                    f"{table.attrs['path']} has more than one {name!r} for {person}: keep the "
+                    "row of the run that is analysed"
+                )
         return np.array([known.get(bare(person), np.nan) for person in self.ids])
 
     def _events(self) -> dict[str, np.ndarray]:

@@ -81,6 +81,11 @@ class Options:
                 "data.column takes one column; for a sequence per row use data.columns"
             )
 
+    @property
+    def missing_besides_labels(self) -> set[str]:
+        """A code such as 0 may stand for no label, but is a time or a group like any other."""
+        return {text for text in self.missing if not text.isdecimal()}
+
     def of_tables(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("encoding", "delimiter", "header", "sheet")}
 

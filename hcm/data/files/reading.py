@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hcm.core.alphabet import Symbol, sort_key
+from hcm.core.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,10 +54,19 @@ class Reading(list[list[Symbol]]):
     def alphabet(self) -> list[Symbol]:
         return sorted(set(chain.from_iterable(self)), key=sort_key)
 
+    def check_unchanged(self) -> None:
+        """Refuse to pair the names and times with sequences that were added, removed or cut."""
+        if list(map(len, self)) != list(map(len, self.starts)):
+            raise InputError(
+                "the sequences were changed after they were read, so their names and times no "
+                "longer fit: read them again, or pass list(data) to do without names and times"
+            )
+
     def table(self) -> "pd.DataFrame":
         """A row per symbol. `sequence` and `position` index the lists, from 0."""
         import pandas as pd
 
+        self.check_unchanged()
         lengths = list(map(len, self))
         sequence = np.repeat(np.arange(len(self)), lengths)
         return pd.DataFrame(

@@ -81,10 +81,11 @@ class SequenceReader(Options):
         """What each symbol as written stands for, the same in all files. None is missing."""
         written = {symbol for events in everything for symbol in events.symbols}
         missing = {symbol for symbol in written if symbol is None or str(symbol) in self.missing}
-        own = [text for text in self.missing if text not in MISSING]
-        if own and not set(own) & set(map(str, missing)):
-            doubt(pattern, f"no value is {' or '.join(map(repr, own))}, which data.missing names")
         spelt = spellings([symbol for symbol in written - missing if isinstance(symbol, str)])
+        missing |= {text for text, label in spelt.items() if label in self.missing}  # as -1.0 is -1
+        own = [text for text in self.missing if text not in MISSING]
+        if own and not set(own) & {str(spelt.get(symbol, symbol)) for symbol in missing}:
+            doubt(pattern, f"no value is {' or '.join(map(repr, own))}, which data.missing names")
         return {
             symbol: None if symbol in missing else spelt.get(symbol, symbol) for symbol in written
         }

@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 
 from hcm.core.errors import InputError
+from hcm.data.files.cells import is_number
 from hcm.data.files.text import read_bytes
 
 HEAD = 200  # rows from which a table's delimiter and header are judged
@@ -39,13 +40,14 @@ def _filled_head(rows: Iterable[tuple[int, list[str]]]) -> Rows:
 class WorkbookSheet:
     name: str
     rows: Rows
+    hidden: bool
     delimiter = None
 
     @cached_property
     def head(self) -> Rows:
         return _filled_head(self.rows)
 
-    def columns(self, first: int, only: Collection[int] | None) -> Columns:
+    def columns(self, first: int, only: Collection[int] | None, floats: Collection[int]) -> Columns:
         return _as_columns(self.rows[first - 1 :])
 
 
@@ -58,7 +60,8 @@ def workbook_sheets(path: Path) -> list[WorkbookSheet]:
             for sheet in openpyxl.load_workbook(content, read_only=True, data_only=True).worksheets:
                 sheet.reset_dimensions()  # some programs state too small a size
                 rows = [list(map(_cell_text, row)) for row in sheet.iter_rows(values_only=True)]
-                sheets.append(WorkbookSheet(sheet.title, list(enumerate(rows, start=1))))
+                hidden = sheet.sheet_state != "visible"
+                sheets.append(WorkbookSheet(sheet.title, list(enumerate(rows, start=1)), hidden))
     except Exception as error:  # zipfile, the XML parser and openpyxl each have their own
         raise InputError(f"{path} is not a readable .xlsx file: save it as .xlsx or CSV") from error
     return sheets
@@ -79,6 +82,7 @@ class TextSheet:
     text: str
     delimiter: str
     name = ""
+    hidden = False
 
     @cached_property
     def head(self) -> Rows:
@@ -97,21 +101,32 @@ class TextSheet:
         except csv.Error as error:
             raise InputError(f"{self.path}, line {line}: {error}; is a quote unclosed?") from error
 
-    def columns(self, first: int, only: Collection[int] | None) -> Columns:
-        """The cells from line `first` on. Columns besides `only` may come as their first bytes."""
-        head = zip_longest(*(cells for line, cells in self.head if line >= first), fillvalue="")
-        kinds = [_storage(cells, place, only) for place, cells in enumerate(head)]
+    def columns(self, first: int, only: Collection[int] | None, floats: Collection[int]) -> Columns:
+        """The cells from line `first` on. Columns besides `only` may come as their first bytes.
+
+        Those among `floats` may come as numbers, with NaN for their header and for a blank.
+        """
+        rows = (cells for line, cells in self.head if line >= first)
+        head = list(zip_longest(*rows, fillvalue=""))
+        if not all(_is_name_over_numbers(head[place]) for place in floats):
+            floats = ()
+        kinds = [
+            "float" if place in floats else _storage(cells, place, only)
+            for place, cells in enumerate(head)
+        ]
         # A row of words on top keeps pandas from taking categories such as 1.10 for numbers.
         words = self.delimiter.join(['"word"'] * len(kinds))
         content = (words + "\n" + self.text.split("\n", first - 1)[-1]).encode()
         count = np.count_nonzero(np.frombuffer(content, np.uint8)[:-1] == ord("\n"))
-        with suppress(pd.errors.ParserError):
+        with suppress(ValueError):
             table = pd.read_csv(
                 io.BytesIO(content),
                 sep=self.delimiter,
                 header=None,
                 dtype=dict(enumerate(kinds)),
-                na_filter=False,
+                na_filter=bool(floats),
+                na_values={place: ["word", head[place][0], ""] for place in floats},
+                keep_default_na=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
                 low_memory=False,
@@ -119,6 +134,8 @@ class TextSheet:
             if len(table) == count + 1:
                 cells = [_stripped(table[place], kind)[1:] for place, kind in enumerate(kinds)]
                 return np.arange(first, first + count), cells
+        if floats:  # one of them may hold text further down
+            return self.columns(first, only, ())
         # Rows are ragged, or some span lines. Going row by row is slower, but finds their lines.
         return _as_columns(self._checked([row for row in self._rows() if row[0] >= first]))
 
@@ -142,6 +159,10 @@ class TextSheet:
         except csv.Error:
             return False
         return True
+
+
+def _is_name_over_numbers(head: tuple[str, ...]) -> bool:
+    return not is_number(head[0]) and all(map(is_number, head[1:]))
 
 
 def _storage(head: tuple[str, ...], place: int, only: Collection[int] | None) -> str:

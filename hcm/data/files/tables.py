@@ -1,6 +1,6 @@
 """The one reader of CSV, TSV and Excel tables, as people save them. Every cell is read as text."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -45,12 +45,18 @@ class Table:
         table.attrs["path"] = self.source
         return table
 
-    def columns(self, asked: Sequence[object]) -> list[pd.Series]:
-        """Only these columns, which is much quicker."""
-        places = [place_of(self.header.names, name, self.source) for name in asked]
-        lines, names, columns = self._parse(set(places))
+    def columns(self, asked: Sequence[object], numeric: Sequence[object] = ()) -> list[pd.Series]:
+        """Only the columns `asked` for and then the `numeric` ones, which is much quicker.
+
+        The numeric ones come as floats if every cell is a plain number, and otherwise as text.
+        """
+        places = [place_of(self.header.names, name, self.source) for name in (*asked, *numeric)]
+        floats = set(places).difference(places[: len(asked)])
+        lines, names, columns = self._parse(set(places), floats)
         if len(names) > len(self.header.names):
             return [column(self.read(), self.header.names[place]) for place in places]
+        if any(columns[p].dtype == float and not np.isfinite(columns[p]).all() for p in floats):
+            return self.columns([*asked, *numeric])
         found = [
             pd.Series(columns[p], lines, columns[p].dtype, names[p], copy=False) for p in places
         ]
@@ -58,9 +64,11 @@ class Table:
             cells.attrs["path"] = self.source
         return found
 
-    def _parse(self, only: set[int] | None) -> tuple[np.ndarray, list[str], list[Any]]:
+    def _parse(
+        self, only: set[int] | None, floats: Collection[int] = ()
+    ) -> tuple[np.ndarray, list[str], list[Any]]:
         """The line numbers of the data, and the name and the cells of each column."""
-        lines, columns = self.sheet.columns(self.header.first, only)
+        lines, columns = self.sheet.columns(self.header.first, only, floats)
         data, names = self._data_rows(lines, columns), self.header.names
         if not data.any():
             raise EmptyFileError(f"{self.source} has a header but no rows")
@@ -105,6 +113,8 @@ class Table:
 
 
 def _equal(cells: Any, text: str) -> np.ndarray:
+    if cells.dtype.kind == "f":  # its name and its blanks are NaN, so other columns tell them apart
+        return np.isnan(cells)
     if cells.dtype.kind == "S":
         return np.strings.strip(cells) == text.encode()
     return np.asarray(cells == text)
@@ -203,6 +213,9 @@ def _with_columns(tables: list[Table], wanted: set[str], path: Path) -> list[Tab
     found = [hits(table.header.names, wanted) for table in tables]
     taken = [t for t, n in zip(tables, found, strict=True) if n == max(found) > 0] or tables[:1]
     near = [t for t, n in zip(tables, found, strict=True) if n or not wanted]
+    for table in taken:
+        if table.sheet.hidden:
+            doubt(table.source, "it is hidden, but was read; data.sheet names the sheets to read")
     if left := [table.sheet.name for table in near if all(table is not t for t in taken)]:
         doubt(
             path,

@@ -109,3 +109,12 @@ def test_a_sheet_for_each_person(tmp_path):
     assert FmriData(path=tmp_path / "all.xlsx", columns="a:c").ids == ["ann", "bob"]
     with pytest.warns(UserWarning, match="data.sheet"):
         assert FmriData(path=tmp_path / "all.xlsx").ids == ["all"]
+
+
+def test_a_person_with_two_values_of_motion_is_refused(save):
+    folder = save(TABLE.to_csv(index=False), "sub-1.csv").parent
+    save("participant_id\tmean_fd\nsub-1\t0.1\nsub-1\t0.1\nsub-1\tn/a\n", "motion.tsv")
+    assert FmriData(path=folder).motion.tolist() == [0.1]
+    save("participant_id\tmean_fd\nsub-1\t0.1\nsub-1\t0.9\n", "motion.tsv")
+    with pytest.raises(InputError, match="more than one 'mean_fd' for sub-1"):
+        FmriData(path=folder)

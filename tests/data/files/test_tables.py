@@ -175,3 +175,21 @@ def test_the_quick_parser_agrees_with_the_csv_module(tmp_path_factory, rows, del
 def test_text_is_read_without_pandas(save):
     code = "import sys, hcm.data; hcm.read(sys.argv[1]); sys.exit('pandas' in sys.modules)"
     subprocess.run([sys.executable, "-c", code, save("abc\n", "a.txt")], check=True)
+
+
+@pytest.mark.parametrize("stray", ["# paused", "#REF!", "#DIV/0!", "Total"])
+def test_a_comment_an_error_or_a_footer_among_the_labels_is_named(read, stray):
+    text = f"k,n\nC#,1\n#1,2\n{stray},3\n"
+    with pytest.warns(UserWarning, match=f"'{stray}' was taken for a label"):
+        assert read(text, column="k") == [["C#", "#1", stray]]
+    assert read(text, column="k", missing=[stray]) == [["C#", "#1"]]
+
+
+def test_a_hidden_sheet_is_not_read_in_silence(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", new=[["k"], ["a"], ["b"]], old=[["k"], ["b"], ["a"]])
+    book = openpyxl.load_workbook(path)
+    book["old"].sheet_state = "hidden"
+    book.save(path)
+    with pytest.warns(UserWarning, match="sheet 'old': it is hidden"):
+        assert hcm.read(path, column="k").groups == ["new", "old"]
+    assert hcm.read(path, column="k", sheet="old") == [["b", "a"]]

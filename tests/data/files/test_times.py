@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import hcm
 from hcm import InputError
+from hcm.analysis.timeline import Timeline
 
 pytestmark = pytest.mark.usefixtures("no_stray_warnings")
 
@@ -69,13 +70,78 @@ def test_runs_agree_with_a_plain_loop(tmp_path_factory, frames, min_run, collaps
         ("frame", ["4", "9"], [("a", 4, 5), ("b", 9, 10)]),
         ("onset;offset", ["1;2", "3;5"], [("a", 1, 2), ("b", 3, 5)]),
         ("onset;duration", ["1;1", "3;2"], [("a", 1, 2), ("b", 3, 5)]),
+        ("timeMs", ["500", "61000"], [("a", 0.5, 0.5), ("b", 61, 61)]),
+        ("frame_ms", ["40", "80"], [("a", 0.04, 0.04), ("b", 0.08, 0.08)]),
+        ("time_us", ["500000", "2000000"], [("a", 0.5, 0.5), ("b", 2, 2)]),
+        ("onset_US", ["4", "9"], [("a", 4, 4), ("b", 9, 9)]),
+        ("Time (min)", ["0.5", "2"], [("a", 30, 30), ("b", 120, 120)]),
+        ("Time (frames)", ["4", "9"], [("a", 4, 5), ("b", 9, 10)]),
+        ("sample_onset", ["4", "9"], [("a", 4, 4), ("b", 9, 9)]),
+        ("onset_ms;duration", ["1000;500", "3000;250"], [("a", 1, 1.5), ("b", 3, 3.25)]),
+        ("onset_ms;duration_ms", ["1000;500", "3000;250"], [("a", 1, 1.5), ("b", 3, 3.25)]),
+        ("Start (s);Duration (ms)", ["1;500", "3;250"], [("a", 1, 1.5), ("b", 3, 3.25)]),
+        ("start_s;end_frame;end_s", ["1;50;2", "3;125;5"], [("a", 1, 2), ("b", 3, 5)]),
+        ("start_frame;duration_s", ["25;2", "75;2"], [("a", 25, 26), ("b", 75, 76)]),
+        ("start_frame;duration", ["25;2", "75;5"], [("a", 25, 27), ("b", 75, 80)]),
     ],
 )
 def test_a_tables_own_times(read, header, times, expected):
     text = f"k;{header}\na;{times[0]}\nb;{times[1]}\n"
     reading = read(text, column="k", time=header.split(";")[0])
     assert spans(reading) == [expected]
-    assert reading.time_unit == ("frames" if header == "frame" else "seconds")
+    in_frames = header.startswith(("frame", "start_frame", "Time (frames)")) and "ms" not in header
+    assert reading.time_unit == ("frames" if in_frames else "seconds")
+
+
+def test_the_end_is_found_however_the_start_is_given(read):
+    expected = [[("a", 1, 2), ("b", 3, 5)]]
+    assert spans(read("k,onset,offset\na,1,2\nb,3,5\n", column=1, time=2)) == expected
+    assert spans(read("k,t,dur\na,1,1\nb,3,2\n", column="k", time=["t", "dur"])) == expected
+    records = '[{"k": "a", "onset": 1, "offset": 2}, {"k": "b", "onset": 3, "offset": 5}]'
+    assert spans(read(records, "a.json", key="k", time="onset")) == expected
+
+
+def test_doubtful_units_are_named(read):
+    with pytest.warns(UserWarning, match="taken for minutes"):
+        assert spans(read("k,t_min\na,1\n", column="k", time="t_min")) == [[("a", 60, 60)]]
+    with pytest.warns(UserWarning, match="'duration'.*taken for frames.*fractions"):
+        read("k,start_frame,duration\na,25,0.4\n", column="k", time="start_frame")
+    with pytest.raises(InputError, match=r"'end_s' is in seconds.*'frame' is in frames"):
+        read("k,frame,end_s\na,25,40\n", column="k", time=["frame", "end_s"])
+
+
+@pytest.mark.parametrize("late", ["", "k;t\n", "k ;t \n", "\n", ";\n", "NA;\n", "NA;NA\n"])
+@pytest.mark.parametrize("last", ["300.1", "300,1", " 300.1 ", '"300.1"'])
+def test_times_below_the_first_rows_are_read_as_those_among_them(read, late, last):
+    text = "k;t\n" + "".join(f"a;{i / 3}\n" for i in range(300)) + f"{late}b;{last}\n"
+    reading = read(text, column="k", time="t")
+    assert reading.table()["start"].tolist() == pytest.approx([i / 3 for i in range(300)] + [300.1])
+    assert len(reading) == (2 if "NA" in late else 1)
+
+
+@pytest.mark.parametrize("cell", ["", "t", "word", "inf", "nan", "True", "1_0"])
+def test_a_late_cell_that_is_no_time_is_refused(read, cell):
+    text = "k,t\n" + "".join(f"a,{i}\n" for i in range(300)) + f"b,{cell}\n"
+    with pytest.raises(InputError, match="line 302"):
+        read(text, column="k", time="t")
+
+
+def test_a_code_for_no_label_is_still_a_time_and_a_group(read):
+    text = "k,t,who\n1.0,0,0\n0.0,1,0\n2,2,0\n0,3,0\n"
+    reading = read(text, column="k", time="t", group="who", missing=[0])
+    assert (spans(reading), reading.missing) == ([[("1", 0, 0)], [("2", 2, 2)]], 2)
+    with pytest.raises(InputError, match="line 3: the time is missing"):
+        read("k,t\n-1,0.5\nb,-1.0\n", column="k", time="t", missing=[-1])
+
+
+@pytest.mark.parametrize("change", [list.pop, list.reverse, lambda data: data[0].append("a")])
+def test_changed_sequences_do_not_get_the_times_of_others(read, change):
+    reading = read("abc\nab\n", "a.txt", unit="characters")
+    change(reading)
+    with pytest.raises(InputError, match="changed after they were read"):
+        reading.table()
+    with pytest.raises(InputError, match="changed after they were read"):
+        Timeline.of(reading)
 
 
 def test_events_are_ordered_by_time_within_their_group(read):

@@ -170,3 +170,9 @@ def test_each_sheet_is_a_participant(tmp_path):
             table.to_excel(book, sheet_name=name)
     trials = TrialTables(path=tmp_path / "all.xlsx", stimulus="key", rt="rt", unit="s").trials()
     assert [person.name for person in trials.participants] == ["all ann", "all bob"]
+
+
+def test_a_missing_code_also_stands_for_its_decimal_form(read):
+    odd = ["s1,9,99.0,0.4,0", "s1,10,a,99.0,0"]
+    trials = read([HEADER, *ROWS, *odd], missing=[99], max_rt=None)
+    assert trials.rows == {"scored": 8, "without a stimulus": 1, "without an RT": 1}

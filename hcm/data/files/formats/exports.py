@@ -86,7 +86,7 @@ def _paired(rows: pd.DataFrame, options: Options) -> pd.DataFrame:
     named = has_column(names, "Behavior") or options.column is None
     keys.append(column(rows, "Behavior" if named else options.column))
     time = column(rows, "Time")
-    order = read_times([time], options.missing)[0].argsort(kind="stable")
+    order = read_times([time], options.missing_besides_labels)[0].argsort(kind="stable")
     events = pd.concat([status.str.upper(), time, *keys], axis=1).iloc[order]
     begun: dict[tuple[str, ...], list[int]] = {}
     stops: dict[int, str] = {}

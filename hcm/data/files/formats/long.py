@@ -1,5 +1,6 @@
 """Tables with a symbol per row, among them Raven's selections and BORIS's events."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -14,10 +15,13 @@ from hcm.data.files.columns import column
 from hcm.data.files.doubts import doubt
 from hcm.data.files.events import Events
 from hcm.data.files.formats import exports
-from hcm.data.files.formats.times import end_column, read_times
+from hcm.data.files.formats.times import read_times, time_columns
 from hcm.data.files.options import Options
 from hcm.data.files.tables import Table, TableReader
 from hcm.data.files.text import EmptyFileError
+
+# A comment, a spreadsheet's error such as #REF!, or the foot of a table.
+_NO_LABEL = re.compile(r"# .+|#[A-Z/0]+[!?]|(Grand )?Total:?")
 
 
 def read_long(path: Path, options: Options) -> list[Events]:
@@ -38,11 +42,10 @@ def each_sheet(tables: list[Table], read: Callable[[Table], Events]) -> Iterator
 
 
 def _events(table: Table, options: Options) -> Events:
-    names, groups, times = table.header.names, as_list(options.group), as_list(options.time)
+    names, groups = table.header.names, as_list(options.group)
     if export := exports.recognise(table, options.format):
         return events_of_columns(*export(table, options), options, warn_of_order=False)
-    if len(times) == 1:
-        times += end_column(names, times[0])
+    times = time_columns(names, as_list(options.time), table.source)
     if options.column is None and len(names) > 1:
         whole = table.read()
         if whole.shape[1] > 1:
@@ -53,9 +56,8 @@ def _events(table: Table, options: Options) -> Events:
             )
         cells, *others = whole.iloc[:, 0], *(column(whole, name) for name in groups + times)
     else:
-        cells, *others = table.columns(
-            [1 if options.column is None else options.column, *groups, *times]
-        )
+        label = 1 if options.column is None else options.column
+        cells, *others = table.columns([label, *groups], numeric=times)
     return events_of_columns(cells, others[: len(groups)], others[len(groups) :], options)
 
 
@@ -64,7 +66,8 @@ def group_codes(groups: list[pd.Series], options: Options) -> tuple[np.ndarray, 
     cells, *others = groups
     codes, distinct = cells.factorize()
     texts = distinct.tolist()
-    if lacking := [place for place, text in enumerate(texts) if text in options.missing]:
+    missing = options.missing_besides_labels
+    if lacking := [place for place, text in enumerate(texts) if text in missing]:
         line = cells.index[np.argmax(codes == lacking[0])]
         raise InputError(f"{cells.attrs['path']}, line {line}: {cells.name!r} has no value")
     check_labels(texts, len(cells), describe(cells))
@@ -88,7 +91,14 @@ def events_of_columns(
     """Each group's rows make a sequence, in order of time if there are `times`."""
     codes, distinct = cells.factorize()
     symbols = distinct.tolist()
-    check_labels(set(symbols).difference(options.missing), len(cells), describe(cells))
+    present = set(symbols).difference(options.missing)
+    check_labels(present, len(cells), describe(cells))
+    if strays := sorted(filter(_NO_LABEL.fullmatch, present)):
+        doubt(
+            cells.attrs["path"],
+            f"{strays[0]!r} was taken for a label; if it is a comment, an error or a footer, "
+            "remove its rows, or add it to data.missing",
+        )
     events = Events.coded(f"column {cells.name!r}", symbols, codes, [len(cells)])
     if groups:
         group, names = group_codes(groups, options)
@@ -97,8 +107,9 @@ def events_of_columns(
             events = _sorted(events, np.argsort(group, kind="stable"))
     if not times:
         return events
-    starts, ends, unit = read_times(times, options.missing)
-    if (untimed := np.isnan(starts) & ~cells.isin(options.missing).to_numpy()).any():
+    starts, ends, unit = read_times(times, options.missing_besides_labels)
+    labelled = np.array([symbol in present for symbol in symbols])[codes]
+    if (untimed := np.isnan(starts) & labelled).any():
         raise InputError(
             f"{describe(times[0])}, line {cells.index[untimed][0]}: the time is missing"
         )

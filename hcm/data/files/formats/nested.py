@@ -133,11 +133,14 @@ def _records(path: Path, found: Found, key: str, options: Options) -> Events:
 
     from hcm.data.files.columns import column
     from hcm.data.files.formats.long import events_of_columns
+    from hcm.data.files.formats.times import time_columns
 
     rows = [{name: _cell(value) for name, value in record.items()} for *_, record in found]
     table = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object).fillna("")
     table.attrs["path"] = str(path)
-    groups, times = ([column(table, n) for n in as_list(o)] for o in (options.group, options.time))
+    groups = [column(table, name) for name in as_list(options.group)]
+    timed_by = time_columns(list(table.columns), as_list(options.time), str(path))
+    times = [column(table, name) for name in timed_by]
     return events_of_columns(column(table, key), groups, times, options)
 
 
