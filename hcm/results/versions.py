@@ -5,12 +5,12 @@ versions stand here, and not in the classes, so that a report can read them with
 """
 
 MODELS = {
-    "CompressiveHCM": 2,
+    "CompressiveHCM": 3,
     "ElmanRNN": 2,
     "FrameLSTM": 2,
     "GRU": 2,
     "LSTM": 2,
-    "MotifHCM": 2,
+    "MotifHCM": 3,
     "Transformer": 2,
 }
 

@@ -53,8 +53,7 @@ class SingleChanges:
     def _around(self, current: Description, goal: float, *, common: bool) -> Iterator[Candidate]:
         """Each candidate has been refitted by the time that the next is asked for."""
         atoms = current.lexicon.atoms
-        for chunk in atoms + np.argsort(current.counts[atoms:], kind="stable"):
-            yield from self._changed(current, goal, [chunk], {})
+        yield from self._deletions(current, goal)
         for string, count in joins(current, self._max_length, common=common).items():
             for grown in self._changed(current, goal + _NEAR, [], {string: count}):
                 yield grown
@@ -65,6 +64,11 @@ class SingleChanges:
                         yield from self._changed(grown.described, goal, [atoms + rival], {})
         for deleted, trimmed in chain(families(current), halves(current)):
             yield from self._changed(current, goal, deleted, trimmed)
+
+    def _deletions(self, current: Description, goal: float) -> Iterator[Candidate]:
+        atoms = current.lexicon.atoms
+        for chunk in atoms + np.argsort(current.counts[atoms:], kind="stable"):
+            yield from self._changed(current, goal, [chunk], {})
 
     def _changed(
         self, base: Description, goal: float, deleted: Sequence[int], added: Mapping[Codes, float]
@@ -88,6 +92,16 @@ class SingleChanges:
         changed = Description(base.text, Lexicon(lexicon.atoms, longer), start)
         yield Candidate(changed, goal)
         self._losses[change] = changed.nats - base.nats
+
+
+class Deletions(SingleChanges):
+    """Delete a chunk."""
+
+    def __init__(self) -> None:
+        super().__init__(max_length=0)
+
+    def propose(self, current: Description) -> Iterator[Candidate]:
+        return self._deletions(current, current.nats)
 
 
 class ExclusiveChanges:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from typing import Protocol, TypeVar
 
 from hcm.chunking.chunk_model import inventory_of
-from hcm.chunking.compressive.batch_search import Batches
+from hcm.chunking.compressive.batch_search import Batches, pruned
 from hcm.chunking.compressive.description import TOLERANCE, Description
 from hcm.chunking.compressive.exclusive import affordable
-from hcm.chunking.compressive.local_search import ExclusiveChanges, SingleChanges
+from hcm.chunking.compressive.local_search import Deletions, ExclusiveChanges, SingleChanges
 from hcm.chunking.lexicon import Lexicon
 from hcm.chunking.rational.model import RationalHCM
 from hcm.core.alphabet import Corpus
@@ -57,6 +57,17 @@ def search(corpus: Corpus, max_length: int, exclusive: bool, report: Report) -> 
         changes = ExclusiveChanges(max_length)
         best = _shorter(best, descend(changes.start(best), changes, report))
     return best
+
+
+def supported(described: Description) -> Description:
+    """Delete the chunks that do not pay in its text, and add none.
+
+    The estimates of `pruned` can be wrong about a chunk, which matters where there are few.
+    """
+    if len(described.lexicon) - described.lexicon.atoms > _SMALL_LEXICON:
+        return pruned(described)
+    described.converge()
+    return descend(described, Deletions(), lambda _: None)
 
 
 def _rational(corpus: Corpus, max_length: int) -> Description:

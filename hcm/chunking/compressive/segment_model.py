@@ -20,6 +20,9 @@ from hcm.core.storage import pack_array, unpack_array
 
 _ROUNDS = 8
 _MOST_ODDS = 8.0  # that the cues may give to a place
+_PIECES_TO_PHRASES = 0.55, 0.7  # the range of the joints' mean chance of being a word's end
+_WEIGHT_FOR_PIECES, _WEIGHT_FOR_PHRASES, _BIAS_FOR_PHRASES = 0.65, 1.5, 3.0
+_LITTLE_DOUBT = 0.2  # as a share of the entropy of a place without cues
 
 
 class Trust(NamedTuple):
@@ -39,11 +42,12 @@ class Trust(NamedTuple):
         of docs/words.md.
         """
         like_ends = chances[joints].sum() / (joints.sum() + len(joints) / 100 + 1)
-        phrases = np.interp(like_ends, [0.55, 0.7], [0, 1])
+        phrases = np.interp(like_ends, _PIECES_TO_PHRASES, [0, 1])
         frequency = (chances.sum() + 1) / (len(chances) + 2)
         doubt = _entropy(chances).sum() / (_entropy(frequency) * (len(chances) + 1))
-        for_pieces = np.array([0.65, np.log(frequency) * min(doubt / 0.2, 1)])
-        for_phrases = np.array([1.5, 3.0])
+        cost = np.log(frequency) * min(doubt / _LITTLE_DOUBT, 1)
+        for_pieces = np.array([_WEIGHT_FOR_PIECES, cost])
+        for_phrases = np.array([_WEIGHT_FOR_PHRASES, _BIAS_FOR_PHRASES])
         return cls(*((1 - phrases) * for_pieces + phrases * for_phrases).tolist())
 
     def prior(self, odds: np.ndarray) -> np.ndarray:

@@ -57,6 +57,14 @@ def test_a_first_guess_full_of_false_chunks_is_left_behind():
     assert longer(hcm.CompressiveHCM(memory=False).fit(split.train)) == longer(split.truth)
 
 
+@pytest.mark.parametrize("memory", [True, False])
+def test_where_the_chunks_are_the_whole_truth_the_ladder_costs_nothing(memory):
+    """Rough estimates would delete four of these five chunks while the ladder is being judged."""
+    split = GeneratorData(length=30_000).split({"depth": 5, "length": 30_000, "graph": 27}, seed=3)
+    model = hcm.CompressiveHCM(memory=memory).fit(split.train)
+    assert split.truth.score(split.test) - model.score(split.test) < 0.001
+
+
 def test_noise_has_no_chunks():
     noise = (np.random.default_rng(seed).integers(5, size=3000) for seed in range(40))
     assert sum(bool(longer(hcm.CompressiveHCM(context=False).fit(data))) for data in noise) <= 2

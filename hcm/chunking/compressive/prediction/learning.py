@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from hcm.chunking.chain import NOISE, Chain
-from hcm.chunking.compressive.batch_search import pruned
 from hcm.chunking.compressive.description import Description
 from hcm.chunking.compressive.prediction.contexts import CHUNKS, LADDER, Expert
 from hcm.chunking.compressive.prediction.ladder import Slopes, Weights, Work, open_gates
@@ -20,6 +19,7 @@ from hcm.chunking.compressive.prediction.predictor import Predictor
 from hcm.chunking.compressive.prediction.reader import Evidence, gather, train
 from hcm.chunking.compressive.prediction.tallies import AGAIN
 from hcm.chunking.compressive.prediction.wager import CERTAIN, LEAST_ODDS, Wager
+from hcm.chunking.compressive.search import supported
 from hcm.core.alphabet import END
 
 # These bound time and memory.
@@ -85,7 +85,7 @@ def _trials(described: Description) -> Iterator[_Trial]:
         cut = nearest if abs(nearest - cut) < size / 4 else cut
         before = np.append(text[max(cut - _LEAD_IN, 0) : cut], np.int32(END))
         # A chunk that pays only thanks to the stretch would give it away.
-        earlier = pruned(Description(before, described.lexicon, described.counts))
+        earlier = supported(Description(before, described.lexicon, described.counts))
         yield _Trial(before, text[cut:stop], Parser(earlier.chain()))
         stop = cut
         if part * size >= _HELD_OUT or cut == 0:
