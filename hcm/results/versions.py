@@ -14,4 +14,4 @@ MODELS = {
     "Transformer": 2,
 }
 
-SOURCES = {"FileData": 2}
+SOURCES = {"FileData": 3}
