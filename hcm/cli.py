@@ -8,20 +8,20 @@ import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
-from importlib.resources import files
 from pathlib import Path
+from string import Template
 from typing import TYPE_CHECKING, Any
 
 import hydra
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.errors import HydraException
+from hydra.errors import HydraException, MissingConfigException
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from hcm.bench import arguments
+from hcm.bench import arguments, usage
 from hcm.bench.console import log, terminal
 from hcm.core.errors import InputError, check_int, describe, did_you_mean
 
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from hcm.results.progress import Progress
 
 _GROUPS = ("study", "data", "model", "trainer", "callbacks", "logger", "launcher", "experiment")
+_OPTUNA = "hydra/sweeper/optuna"
 _TRAIN_KEYS = (*_GROUPS, "results", "seed", "shard", "online_decay", "short_term_memory")
 _EVALUATE_KEYS = (
     *("study", "data", "results", "published", "checkpoint", "architecture", "dashboard", "seed"),
@@ -156,19 +157,23 @@ def _evaluate(config: dict[str, Any]) -> str:
     return f"Wrote {page}"
 
 
-def _experiments() -> str:
-    """For --help: each experiment with the first sentence of its file's comment."""
-    lines = []
-    for file in sorted((files("hcm.conf") / "experiment").iterdir(), key=lambda each: each.name):
-        about = re.search(r"(?m)^# (?!@)(.*?[.?])(?: |$)", file.read_text(encoding="utf-8"))
-        lines.append(f"  {file.name.removesuffix('.yaml'):14}{about[1] if about else ''}")
-    return "\n".join(lines)
+def _help(config_name: str) -> str:
+    """What Hydra would print. It takes a second longer, as it copies all configs for each group."""
+    with hydra.initialize_config_module("hcm.conf", version_base="1.3"):
+        cfg = hydra.compose(config_name, return_hydra_config=True)
+    settings = OmegaConf.masked_copy(cfg, [str(key) for key in cfg if key != "hydra"])
+    return Template(cfg.hydra.help.template).substitute(
+        APP_CONFIG_GROUPS=usage.groups(), CONFIG=OmegaConf.to_yaml(settings)
+    )
 
 
 def _run(task: Callable[[DictConfig], Any], config_name: str) -> int:
     """Run under Hydra, and return the exit status. HYDRA_FULL_ERROR=1 shows tracebacks."""
     sys.argv[1:] = arguments.prepare(sys.argv[1:])
-    OmegaConf.register_new_resolver("experiments", _experiments, replace=True)
+    OmegaConf.register_new_resolver("experiments", usage.experiments, replace=True)
+    if sys.argv[1:] in (["--help"], ["-h"]):
+        print(_help(config_name))
+        return 0
     verbose = os.environ.get("HYDRA_FULL_ERROR") == "1"
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that errors come here
     main = hydra.main(config_path="pkg://hcm.conf", config_name=config_name, version_base="1.3")
@@ -193,6 +198,8 @@ def _run(task: Callable[[DictConfig], Any], config_name: str) -> int:
 
 
 def _hydra_message(error: Exception) -> str:
+    if isinstance(error, MissingConfigException) and error.missing_cfg_file == _OPTUNA:
+        return "hydra/sweeper=optuna needs pip install '.[optuna]' in your hcm-bench checkout"
     text = " ".join(str(error).partition("Config search path")[0].partition("See https")[0].split())
     if type(error).__name__ == "OverrideParseException":
         text += """; quote a value with special characters twice, as in "data.path='a (1).txt'\""""
@@ -203,8 +210,6 @@ def _hydra_message(error: Exception) -> str:
         keys = [f"{prefix}.{key!s}".lstrip(".") for key in node if key not in ("_target_", "hydra")]
         known = keys if prefix else [*keys, "experiment", "launcher"]
         return f"there is no setting {unknown[1]}: {did_you_mean(unknown[1], known)}"
-    if unknown and "sweeper" in text and "optuna" in text:
-        return "hydra/sweeper=optuna needs pip install '.[optuna]' in your hcm-bench checkout"
     return text
 
 

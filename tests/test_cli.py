@@ -7,6 +7,8 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from hydra.core.config_store import ConfigStore
+from hydra.core.plugins import Plugins
 
 from hcm import cli
 from hcm.results.runs import missing
@@ -141,6 +143,25 @@ def test_a_mistake_gives_one_line_and_leaves_no_trace(train, results, capsys, ov
     (line,) = capsys.readouterr().err.splitlines()
     assert line.startswith("error: ") and cause in line
     assert missing(results, set()) == []
+
+
+def test_a_search_without_optuna_says_what_to_install(train, capsys, monkeypatch):
+    Plugins.instance()  # which registers the sweepers that are installed
+    sweepers = ConfigStore.instance().repo["hydra"]["sweeper"]
+    monkeypatch.delitem(sweepers, "optuna.yaml", raising=False)
+    assert train("-m", "hydra/sweeper=optuna", "model.alpha=interval(0.01,0.1)") == 1
+    assert "needs pip install '.[optuna]'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("command", [cli.train, cli.evaluate])
+def test_the_quick_help_is_hydras_own(command, capsys, monkeypatch):
+    shown = []
+    for words in (["--help"], ["seed=0", "--help"]):
+        monkeypatch.setattr(sys, "argv", ["hcm", *words])
+        with pytest.raises(SystemExit, match="0"):
+            command()
+        shown.append(capsys.readouterr().out)
+    assert shown[0] == shown[1] and "results: results" in shown[0]
 
 
 def test_a_refused_part_of_a_sweep_is_listed_until_the_next_command(train, results):
