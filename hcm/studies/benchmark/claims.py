@@ -56,9 +56,9 @@ def leads(frame: pd.DataFrame, pairs: list[tuple[str, str]]) -> pd.DataFrame:
 
 
 def _sentence(own: pd.DataFrame) -> str:
-    """The lengths under each verdict, as in: HCM is ahead at 50 / 100; undecided at 500 symbols."""
+    """The lengths under each verdict, as in: HCM is ahead at 50, 100; undecided at 500 symbols."""
     lengths = own.groupby("verdict", sort=False)["length"]
-    text = "; ".join(f"{verdict} at {' / '.join(f'{n:,}' for n in at)}" for verdict, at in lengths)
+    text = "; ".join(f"{verdict} at {', '.join(f'{n:,}' for n in at)}" for verdict, at in lengths)
     return f"{text} symbols."
 
 
@@ -70,7 +70,7 @@ def _compact(found: pd.DataFrame) -> pd.DataFrame:
         column = name if row.quantity == "lead" else f"slope of {name}"
         mark = "" if row.verdict == "undecided" else " *"
         entries = table.setdefault((f"{row.network} − {row.minus}", row.length), {})
-        entries[column] = f"{row.mean:+.3f} ± {row.high - row.mean:.3f}{mark}"
+        entries[column] = f"{row.mean:+.4f} ± {row.high - row.mean:.4f}{mark}"
     return pd.DataFrame(
         {"difference": pair, "length": length, **entries}
         for (pair, length), entries in table.items()

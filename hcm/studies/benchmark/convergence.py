@@ -121,17 +121,14 @@ def _verdict(frame: pd.DataFrame) -> str:
     return text + "Bands and ± are 95% intervals over graphs."
 
 
-def _learns_while_scored(cell: Cell[Result]) -> bool:
-    return cell.settings.get("model.memory") is True or cell.parts["model"].name == "PPM"
-
-
 def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     frame = rows(cells)
     yield Text(_verdict(frame))
-    if adapting := sorted({cell.label for cell in cells if _learns_while_scored(cell)}):
+    # A network's `memory` is a number, and means something else.
+    if adapting := sorted({c.label for c in cells if c.settings.get("model.memory") is True}):
         yield Text(
             f"{', '.join(adapting)} can also learn from the held-out sequence while reading it, "
-            "which helps after little training. For CompressiveHCM, model.memory=false stops that."
+            "which helps after little training. +short_term_memory=false stops that."
         )
     caption = "Ranked by excess bits at the greatest length, over all depths."
     yield Table("leaderboard", leaderboard(frame), caption, csv="leaderboard.csv")

@@ -74,7 +74,7 @@ def verdict(real: float, surrogates: pd.Series, level: float) -> str:
     elif (1 + as_many) / (1 + len(surrogates)) <= level:
         judgement = "brains have more"
     else:
-        judgement = "brains have no more"
+        judgement = "brains are not clearly ahead"
     return f"{surrogates.mean():.1f} ({as_many} of {len(surrogates)} have as many: {judgement})"
 
 

@@ -92,11 +92,13 @@ def _components(result: Result) -> Iterator[Block]:
 
 def _positions(result: Result) -> Iterator[Block]:
     year, *_, last = zip(*result["maps"]["resid"], strict=True)
-    moved = [layer for layer in range(len(last)) if abs(last[layer]) > abs(year[layer])]
-    yield Text(
-        "Corrupting the residual stream at one token shows where the year is held. From layer "
-        f"{moved[0] if moved else len(last)} on, the last token matters more than the start year's."
-    )
+    stays = [layer for layer in range(len(last)) if abs(year[layer]) >= abs(last[layer])]
+    moved = max(stays, default=-1) + 1
+    if moved < len(last):
+        found = f"From layer {moved} on, the last token matters more than the start year's."
+    else:
+        found = "Even in the top layer, the last token matters no more than the start year's."
+    yield Text(f"Corrupting the residual stream at one token shows where the year is held. {found}")
     yield figures.positions(result)
 
 

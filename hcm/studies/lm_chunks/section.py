@@ -77,8 +77,8 @@ def _chunks(result: Result) -> Iterator[Block]:
         f"when shuffled. Of these, {own['chunks that recur']:.0%} recur in the next "
         f"{result['tokens']:,} tokens, against {against('chunks that recur', '.0%')}. They cover "
         f"{own['new text covered']:.0%} of that text, against "
-        f"{against('new text covered', '.0%')}. There are far more kinds of tokens than of states, "
-        "which makes their runs recur less."
+        f"{against('new text covered', '.0%')}. Runs recur less in a larger alphabet, so this "
+        "favours the states wherever the text has more kinds of tokens than there are clusters."
     )
     table = pd.DataFrame(
         {

@@ -144,7 +144,7 @@ def test_shared_phases_keep_every_covariance_and_nothing_else(volumes):
 def test_the_verdict_can_come_out_both_ways():
     surrogates = pd.Series(range(19))
     assert "brains have more" in verdict(19, surrogates, 0.05)
-    assert "brains have no more" in verdict(18, surrogates, 0.05)
+    assert "not clearly ahead" in verdict(18, surrogates, 0.05)
     assert "too few" in verdict(19, surrogates[:5], 0.05)
 
 

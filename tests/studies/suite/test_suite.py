@@ -65,6 +65,8 @@ def test_what_chunks_add_is_a_paired_saving():
     *numbers, saving = table.frame.iloc[0]
     assert numbers == ["helps", 2.1, 7 / 3]
     assert saving == "+10.0% (+5.0% to +20.0%)"  # with three parts, from the least to the most
+    costly = [cell("hcm_compressive", "helps", [11, 22, 44]), cells[1]]
+    assert "on 0 of 1 data sets, and cost bits on 1" in list(what_chunks_add(costly))[1].text
     assert "model=hcm_no_chunks" in list(what_chunks_add(cells[:1]))[-1].text
 
 
