@@ -79,9 +79,9 @@ class Job:
         """Refuse a model that lacks a protocol of `hcm.core.capabilities`, or a named member."""
         for need in needs:
             protocol = type("Need", (), {need: None}) if isinstance(need, str) else need
-            for name in lacking(model, protocol):
+            if absent := lacking(model, protocol):
                 raise InputError(
-                    f"this study needs a model with {name}, which {self.model_name} lacks"
+                    f"this study needs a model with {absent[0]}, which {self.model_name} lacks"
                 )
 
     def fit(

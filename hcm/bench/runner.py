@@ -17,6 +17,8 @@ from hcm.results.store import Store
 
 log = logging.getLogger(__name__)
 
+_OFFERED = ("model.seed", "model.device", "model.truth")  # by `Job.new_model`, over their defaults
+
 
 def _share(shard: object) -> slice:
     match = re.fullmatch(r"(\d+)/(\d+)", str(shard))
@@ -40,10 +42,7 @@ def _shared(study: Study, job: Job, config: dict[str, Any]) -> dict[str, Any]:
     for group, target in targets.items():
         if f"{group}._target_" in settings:
             part = parts[group] = Part.of(group, target)
-            # The job sets these itself, unless the config does.
-            part.defaults = counted(part.defaults)
-            for option in ("seed", "device", "truth") if group == "model" else ():
-                part.defaults.pop(f"model.{option}", None)
+            part.defaults = {k: v for k, v in counted(part.defaults).items() if k not in _OFFERED}
             paths = (f"{group}.{option}" for option in getattr(target, "paths", ()))
             places |= {key: absolute(settings[key]) for key in paths if settings.get(key)}
     return {
@@ -93,15 +92,15 @@ def run_job(
     store, shared = Store(job.results), _shared(study, job, config)
     work = [(Cell(axes=task.axes, inputs=task.inputs, **shared), task) for task in study.tasks(job)]
     own = work[_share(shard)]
+    at_the_start = [store.find(cell) for cell, _ in own]  # which also gives each its key
     for cell, _ in own:
-        store.find(cell)  # which gives it its key
         axes = (f"{name}={value}" for name, value in cell.axes.items())
         status.cells[cell.key] = " ".join([study.name, cell.model, *axes])
     report()
     cells, mistakes = {}, set()
-    for cell, task in own:
+    for (cell, task), stored in zip(own, at_the_start, strict=True):
         try:
-            stored = store.find(cell)
+            stored = stored or store.find(cell)  # another process may have computed it since
             if stored and task.is_complete(stored.result):
                 cells[cell.key] = store.relocate(stored, cell)
                 status.skipped += 1

@@ -44,7 +44,8 @@ def painter(colours: Any, values: np.ndarray) -> Painter:
     """From values to RGB bytes: the images' own `colours`, or blue below 0 and red above."""
     if colours is not None:
         rgba = np.array(colours, np.uint8)
-        return np.where(rgba[:, 3:] > 0, rgba[:, :3], np.uint8(255)).__getitem__
+        rgb = np.where(rgba[:, 3:] > 0, rgba[:, :3], np.uint8(255))  # transparent is white
+        return lambda x: rgb[x]
     top = max(1, int(np.abs(values).max()))
     return lambda x: colormaps["RdBu_r"](0.5 + x / top / 2, bytes=True)[..., :3]
 
@@ -120,6 +121,10 @@ def draw_image_hierarchy(
     axes.set_axis_off()
 
 
+def _arrows(steps: int) -> str:
+    return "→ " * steps if steps <= 3 else f"{steps}×→ "
+
+
 def named_hierarchy(chunks: Records, channels: Sequence[str] | None, most: int = 32) -> Figure:
     """The largest chunks that fit in `most` lines, each as a tree with its atoms on the left."""
     nodes: list[tuple[int, float, str]] = []  # height above the atoms, line and text
@@ -131,8 +136,9 @@ def named_hierarchy(chunks: Records, channels: Sequence[str] | None, most: int =
         drawn.add(i)
         edges.extend((part, len(nodes)) for part in parts)
         level = 1 + max((nodes[part][0] for part in parts), default=-1)
-        text = ["→ " * min(c[0], 3) + printable(cell_name(c, channels), 26) for c in cells]
-        lines += not parts
+        text = [_arrows(c[0]) + printable(cell_name(c, channels), 26) for c in cells]
+        if not parts:
+            lines += 1
         nodes.append((level, lines - len(cells) / 2, "\n".join(text)))
         return len(nodes) - 1
 

@@ -3,6 +3,7 @@
 import base64
 import io
 import logging
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -41,8 +42,9 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
 
 def _cell_text(value: Any) -> str:
     if isinstance(value, float):
-        whole = value.is_integer() or abs(value) >= 10_000
-        return "" if value != value else f"{value:,.0f}" if whole else f"{value:.4g}"
+        if math.isnan(value):
+            return ""
+        return f"{value:,.0f}" if value.is_integer() or abs(value) >= 10_000 else f"{value:.4g}"
     return "" if value is None or value is pd.NA else str(value)
 
 

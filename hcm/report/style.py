@@ -58,7 +58,9 @@ def colour(label: str) -> str:
 def line_style(label: str, peers: Any = ()) -> dict[str, Any]:
     """Arguments for `plot`. Variants of one model among the `peers` get different dashes."""
     variants = sorted({peer for peer in [*peers, label] if _model(peer) == _model(label)})
-    nth = variants.index(label) + (_model(label) == "oracle")
+    nth = variants.index(label)
+    if _model(label) == "oracle":  # its line is never solid
+        nth += 1
     return {
         "color": colour(label),
         "marker": _MODELS.get(_model(label), ("", "d"))[1],

@@ -47,4 +47,5 @@ def blocks_of(study: str, cells: list[Cell]) -> Iterator["Block"]:
     if columns := getattr(module, "COLUMNS", None):
         table = table.reindex(columns=list(dict.fromkeys([*columns, *cells[0].axes])))
     yield Table("rows", table, "The numbers behind this section:", name, shown=0 if module else 200)
-    yield from module.build(cells) if module else ()
+    if module:
+        yield from module.build(cells)

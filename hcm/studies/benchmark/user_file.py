@@ -36,13 +36,12 @@ def _families(chunks: Records, table: pd.DataFrame) -> pd.Series:
     order = {i: tuple(symbol for symbol, _ in each) for i, each in runs.items()}
     repeated = {(order[i], at) for i in used for at, (_, n) in enumerate(runs[i]) if n > 1}
     gap = symbol_gap(chunk["symbols"] for chunk in chunks)
-    return pd.Series(
-        {
-            i: gap.join(f"{s}{'⁺' * ((order[i], at) in repeated)}" for at, s in enumerate(order[i]))
-            for i in used
-        },
-        dtype=object,
-    )
+
+    def family(symbols: tuple[object, ...]) -> str:
+        marked = (f"{s}⁺" if (symbols, at) in repeated else str(s) for at, s in enumerate(symbols))
+        return gap.join(marked)
+
+    return pd.Series({i: family(order[i]) for i in used}, dtype=object)
 
 
 def _motifs(table: pd.DataFrame, families: pd.Series) -> pd.DataFrame:

@@ -31,9 +31,11 @@ def own_blocks(cells: list[Cell[Result]]) -> Iterator[Block]:
         for own in by_model:
             yield from _groups(own)
     with_chunks = [own for own in by_model if "lexicon" in own[0].result]
+    if not with_chunks:
+        return
     for own in with_chunks:
         yield from _lexicons(own)
-    for cell in with_chunks[0][:_PICTURED] if with_chunks else []:
+    for cell in with_chunks[0][:_PICTURED]:
         yield Heading(f"What {cell.label} found in {cell.axes['subject']}")
         yield from pictures(cell, cell.axes["subject"], "the chunks that cover most")
 

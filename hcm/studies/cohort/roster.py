@@ -118,7 +118,8 @@ def match(reading: Reading, entries: Sequence[Entry]) -> Roster:
         if not meant:
             unused.append(entry.file)
         for key in meant:
-            if (other := owner.setdefault(key, entry))[1:] != entry[1:]:
+            other = owner.setdefault(key, entry)
+            if (other.subject, other.group) != (entry.subject, entry.group):
                 raise InputError(
                     f"the table has two rows for {names[key]}, which disagree: "
                     f"{some(filter(None, other))} and {some(filter(None, entry))}"
@@ -129,7 +130,8 @@ def match(reading: Reading, entries: Sequence[Entry]) -> Roster:
             f"and the recordings are {some(names.values(), 3)}"
         )
     kept = [i for i, key in enumerate(keys) if key in owner]
-    subjects, groups = ([owner[keys[i]][field] for i in kept] for field in (1, 2))
+    subjects = [owner[keys[i]].subject for i in kept]
+    groups = [owner[keys[i]].group for i in kept]
     unlisted = [name for key, name in names.items() if key not in owner]
     notes = [
         *_note("Recordings left out, as they have no row in the table", unlisted),

@@ -19,7 +19,7 @@ from hcm.analysis.tables import covering, parse_table
 from hcm.analysis.timeline import Timeline
 from hcm.bench.fitting import is_intact
 from hcm.bench.job import Job, Task
-from hcm.bench.metrics import mean_bits
+from hcm.bench.metrics import longer_chunks, mean_bits
 from hcm.core.capabilities import HasChunks, Predicts, can
 from hcm.core.errors import InputError, check_choice, check_flag, check_int
 from hcm.data.files.text import fingerprints
@@ -107,7 +107,7 @@ class Cohort:
         job.fit(second, split.train, alphabet=split.alphabet)
         result = self._scored(job, roster, cohort, second, split)
         result["rows"][0].update(fitting)
-        result["rows"][0]["chunks"] = _longer(model)
+        result["rows"][0]["chunks"] = len(longer_chunks(model.chunks))
         strongest = []
         try:
             result["comparison"] = found = self._compare(job, roster, model)
@@ -150,7 +150,7 @@ class Cohort:
         row: Any = {
             "symbols": sum(map(len, roster.reading)),
             "bits": _bits(model, split.test),
-            "chunks": _longer(model),
+            "chunks": len(longer_chunks(model.chunks)) if can(model, HasChunks) else None,
         }
         return Result(
             rows=[row],
@@ -197,10 +197,6 @@ def _bits(model: Any, sequences: Sequence[Any]) -> float:
     bits = mean_bits(model, sequences)
     assert bits is not None  # `hold_out` leaves a symbol at least
     return bits
-
-
-def _longer(model: Any) -> int | None:
-    return sum(len(chunk.symbols) > 1 for chunk in model.chunks) if can(model, HasChunks) else None
 
 
 def _lexicon(

@@ -58,11 +58,8 @@ def shared_blocks(cell: Cell[Result]) -> Iterator[Block]:
 
 def _effects(cell: Cell[Result], gap: str) -> Iterator[Block]:
     comparison, per = cell.result["comparison"], PER[cell.result["time_unit"]][1]
-    effects, p, paired = (
-        pd.DataFrame(comparison["effects"]),
-        comparison["p"],
-        cell.settings["study.paired"],
-    )
+    effects, p = pd.DataFrame(comparison["effects"]), comparison["p"]
+    paired = cell.settings["study.paired"]
     yield Text(
         f"{'The groups differ' if p < LEVEL else 'There is no evidence that the groups differ'}: "
         f"p = {p_text(p)}, by one test over all chunks, with {PERMUTATIONS:,} permutations of the "

@@ -61,8 +61,9 @@ class Prompts:
         """The years are spread evenly, in random order."""
         rng, among = self._rng, np.array(years or self.years)
         drawn = rng.permutation(among[((np.arange(count) + 0.5) * len(among) / count).astype(int)])
+        nouns = self._nouns[1 if new else 0]
         return [
-            Prompt(str(rng.choice(self._nouns[new])), int(rng.choice(self._centuries[y])), y)
+            Prompt(str(rng.choice(nouns)), int(rng.choice(self._centuries[y])), y)
             for y in drawn.tolist()
         ]
 

@@ -58,7 +58,7 @@ def growth_blocks(frame: pd.DataFrame, given: bool) -> Iterator[Block]:
     yield Figure("human_growth", figure, caption)
     table = pd.DataFrame(
         {
-            "": name,
+            "learner": name,
             "first block": plus_minus(run["size"][run["trial"] == at[0]], 2),
             "last block": plus_minus(run["size"][run["trial"] == at[-1]], 2),
             "growth per 100": plus_minus(slopes[name]),
@@ -66,5 +66,5 @@ def growth_blocks(frame: pd.DataFrame, given: bool) -> Iterator[Block]:
             "growth per 100, own parse": plus_minus(slopes_of(run, "own_size")),
         }
         for place, (name, run) in enumerate(runs.items())
-    ).rename(columns={"": "learner"})
+    )
     yield Table("growth", table, "Growth is each participant's least-squares slope.")

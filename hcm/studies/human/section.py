@@ -17,8 +17,8 @@ from hcm.studies.human.result import Result, StoredFit
 from hcm.studies.human.statistics import ranking
 
 TITLE = "People's reaction times and chunks"
-# Section 4 of the paper: β, BIC and τ.
-_PAPER = {"hcm": "16.74, 313,586.5, 0.165", "rnn": "9.24, 314,236.4, 0.085"}
+# Section 4 of the paper, which writes τ for ρ.
+_PAPER = {"hcm": "16.74; 313,586.5; 0.165", "rnn": "9.24; 314,236.4; 0.085"}
 _MIXED = (
     "ρ is the mean of the participants' Spearman correlations. β is the change in RT per standard "
     "deviation z of surprisal, in rt ~ z + (z | participant)."
@@ -140,7 +140,7 @@ def _stored(fits: list[StoredFit]) -> Table:
             "β (ms)": _beta(fit),
             "BIC (REML)": f"{fit['bic']:,.1f}",
             "ρ": f"{fit['rho']:.3f}",
-            "in the paper": _PAPER.get(fit["source"]),
+            "in the paper: β; BIC; ρ": _PAPER.get(fit["source"]),
         }
         for fit in fits
     )

@@ -51,9 +51,8 @@ _ENOUGH = 0.5  # the share of the way from its best control to its ceiling that 
 def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     frame = _labelled(cells, "rows")
     found: Found = {}
-    for key in MEASURES if len(frame) else ():
-        own = frame[(frame["method"] == key[0]) & (frame["measure"] == key[1])]
-        if len(own):
+    for key in MEASURES:
+        if len(frame) and len(own := frame[(frame.method == key[0]) & (frame.measure == key[1])]):
             found[key] = {v: comparisons(each) for v, each in own.groupby("variant", sort=False)}
     bits = _labelled(cells, "bits").groupby("variant", sort=False)
     for label, own in bits:
@@ -131,7 +130,9 @@ def _evidence(found: Found, frame: pd.DataFrame, hierarchies: pd.Series) -> Iter
     )
     caption = (
         "Means and 95% intervals over hierarchies. A number after a model is its layer. Score and "
-        "control are paired, so a lead can be clear where their intervals overlap."
+        "control are paired, so a lead can be clear where their intervals overlap. The text below "
+        "explains each panel, under its title in brackets. In the top layer, the lens and patching "
+        "at the last step measure the network's own output, and so do not count."
     )
     yield Figure("interpret", scores_figure(found), caption)
     for question, methods in QUESTIONS.items():
@@ -141,8 +142,9 @@ def _evidence(found: Found, frame: pd.DataFrame, hierarchies: pd.Series) -> Iter
         for key in keys:
             sentences = (_sentence(v, each, hierarchies[v]) for v, each in picked[key].items())
             sizes = _circuit_sizes(frame) if key[0] == "circuit" else []
-            yield Text(" ".join([f"{MEASURES[key][1]}.", *sentences, *sizes]))
-        yield from (Text(NOTES[m]) for m in methods if m in NOTES and m in dict(keys))
+            yield Text(" ".join([f"{MEASURES[key][1]} [{': '.join(key)}].", *sentences, *sizes]))
+        measured = {method for method, _ in keys}
+        yield from (Text(NOTES[m]) for m in methods if m in NOTES and m in measured)
     yield Heading("Every control")
     table = pd.DataFrame(
         {
@@ -169,9 +171,8 @@ def _sentence(label: str, each: Comparison, hierarchies: int) -> str:
         return " and ".join(f"{name} ({each.controls[name].mean():.2f})" for name in controls)
 
     beaten = [name for name in each.controls if name not in each.unbeaten]
-    worse = [name for name in each.unbeaten if np.nansum(each.lead(name)) < -1e-6]
-    level = [name for name in each.unbeaten if name not in worse]
-    kinds = (("above", beaten), ("not clearly above", level), ("below", worse))
+    level = [name for name in each.unbeaten if name not in each.ahead]
+    kinds = (("above", beaten), ("not clearly above", level), ("below", each.ahead))
     verdicts = ", ".join(f"{words} {listed(names)}" for words, names in kinds if names)
     where = f" at {each.layer}" if each.layer else ""
     return f"{label}{where}: {plus_minus(each.scores, 2)}{_fewer(each, hierarchies)}, {verdicts}."

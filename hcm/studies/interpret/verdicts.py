@@ -18,6 +18,7 @@ QUESTIONS = {
     "Do sparse features match chunks?": ("sae",),
     "Can HCM read the network?": ("state_chunks",),
 }
+_TIE = 1e-6  # a smaller lead is rounding
 _PAIRS = "Share of minimal pairs where a chunk's next symbol is less likely once"
 _CREDIT = "Share of the credit that falls inside the current chunk, by"
 _RETURNS = "Share of the gain from an intact chunk that returns with"
@@ -99,7 +100,13 @@ class Comparison:
     @property
     def unbeaten(self) -> list[str]:
         leads = {name: self.lead(name) for name in self.controls}
-        return [name for name, (mean, half) in leads.items() if mean <= np.nan_to_num(half) + 1e-6]
+        return [name for name, (mean, half) in leads.items() if mean <= np.nan_to_num(half) + _TIE]
+
+    @property
+    def ahead(self) -> list[str]:
+        """The controls that clearly beat the method."""
+        leads = {name: self.lead(name) for name in self.controls}
+        return [name for name, (mean, half) in leads.items() if mean < -np.nan_to_num(half) - _TIE]
 
 
 def comparisons(rows: pd.DataFrame) -> list[Comparison]:

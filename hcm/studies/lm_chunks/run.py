@@ -35,12 +35,14 @@ class _Reading(NamedTuple):
 
     def halves(self) -> tuple[Places, Places]:
         """The chunks of two or more steps, in the text that was learned from and in the rest."""
-        found: tuple[Places, Places] = (defaultdict(list), defaultdict(list))
+        learned: Places = defaultdict(list)
+        held_out: Places = defaultdict(list)
         for window, chunks in enumerate(self.parse):
+            places = learned if window < len(self.parse) // 2 else held_out
             for chunk, stop in zip(chunks, np.cumsum(list(map(len, chunks))), strict=True):
                 if len(chunk) > 1:
-                    found[window >= len(self.parse) // 2][chunk].append((window, stop - len(chunk)))
-        return found
+                    places[chunk].append((window, stop - len(chunk)))
+        return learned, held_out
 
     def held_out_lengths(self) -> list[list[int]]:
         return [list(map(len, chunks)) for chunks in self.parse[len(self.parse) // 2 :]]
@@ -173,7 +175,8 @@ def _recurrence(reading: _Reading) -> dict[str, float]:
 def _commonest(reading: _Reading, pieces: np.ndarray) -> list[Shown]:
     """The commonest chunks in the held-out text: pairs, and then longer ones."""
     ranked = sorted(reading.halves()[1].items(), key=lambda entry: -len(entry[1]))
-    pairs, longer = ([e for e in ranked if (len(e[0]) > 2) == long] for long in (False, True))
+    pairs = [(chunk, places) for chunk, places in ranked if len(chunk) == 2]
+    longer = [(chunk, places) for chunk, places in ranked if len(chunk) > 2]
     return [
         Shown(
             clusters=list(chunk),

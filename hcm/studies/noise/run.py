@@ -34,7 +34,9 @@ class Noise:
     def tasks(self, job: Job) -> Iterator[Task]:
         if not isinstance(job.data, GeneratorData):
             raise InputError("study=noise needs known chunks: use data=generator")
-        conditions = [(share, False) for share in self.shares] + [(0.0, True)] * self.mid_chunk
+        conditions = [(share, False) for share in self.shares]
+        if self.mid_chunk:
+            conditions.append((0.0, True))
         for axes in job.data.replicates():
             for share, mid_chunk in conditions:
                 run = partial(self._run, job, axes, share, mid_chunk)

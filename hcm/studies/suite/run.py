@@ -97,8 +97,8 @@ class Suite:
         axes = {"dataset": name, "version": ENTRIES[name].version if name in ENTRIES else 1}
         inputs = {} if job.data is None else job.data.inputs()
         yield Task(axes, partial(_whole, job, name, read), inputs)
-        for length in self.lengths if with_curve else ():
-            if self.symbols is None or length < self.symbols:
+        for length in self.lengths:
+            if with_curve and (self.symbols is None or length < self.symbols):
                 point = partial(_point, job, name, read, length)
                 yield Task(axes | {"curve": length}, point, inputs)
 

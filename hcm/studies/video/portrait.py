@@ -54,9 +54,8 @@ def portrait(model: Any, frames: np.ndarray, period: int) -> Portrait:
     cuts = [split_up(parse, most) for most in limits]
     galleries = {"The chunks that explain most cells": [c for c in listed if c.count >= 1][:_SHOWN]}
     moving = sorted((chunk for chunk in wholes if chunk.duration > 2), key=len)
-    galleries["Chunks that move, from small to large"] = moving[:: max(1, len(moving) // _SHOWN)][
-        :_SHOWN
-    ]
+    stride = max(1, len(moving) // _SHOWN)
+    galleries["Chunks that move, from small to large"] = moving[::stride][:_SHOWN]
     for most, cut in zip(limits[1:], cuts[1:], strict=True):
         cells = Counter(chunk for _, chunk in cut if chunk.parts)
         ranked = sorted(cells, key=lambda chunk: -len(chunk) * cells[chunk])

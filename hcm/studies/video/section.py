@@ -40,7 +40,7 @@ _COLUMNS = {
 
 
 def _title(cells: list[Cell[Result]]) -> str:
-    given = min(cells, key=lambda cell: "reading" not in cell.result)
+    given = next((cell for cell in cells if "reading" in cell.result), cells[0])
     return f"Chunks in space and time: {given.axes['scene']}"
 
 
@@ -50,7 +50,8 @@ TITLE = _title
 def _owner_colours(owners: np.ndarray) -> np.ndarray:
     """White for an empty cell, grey for an atom, and a colour for each chunk, largest first."""
     _, inverse, sizes = np.unique(np.maximum(owners, 0), return_inverse=True, return_counts=True)
-    sizes[0] *= owners.min() > 0
+    if owners.min() <= 0:  # empty cells and atoms take no colour, so they rank last
+        sizes[0] = 0
     colours = _OWNERS[np.argsort(np.argsort(-sizes, kind="stable"))[inverse] % len(_OWNERS)]
     colours[owners == 0], colours[owners < 0] = (0.8, 0.8, 0.8, 1), 1
     return colours
@@ -96,7 +97,8 @@ def _chunks(cell: Cell[Result]) -> Iterator[Block]:
         return
     values = np.append(frames, [c[-1] for chunk in result["listed"] for c in chunk["cells"]])
     paint, empty = painter(result["colours"], values), cell.settings.get("model.empty", 0)
-    for title, chunks in result["galleries"].items() if frames.ndim == 3 else ():
+    galleries = result["galleries"] if frames.ndim == 3 else {}  # channels make no pictures
+    for title, chunks in galleries.items():
         clips = [chunk_frames(cells, frames.shape[1:], empty) for cells in chunks]
         shown = Markup("").join(
             animation(
