@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 _MODELS = {
     "hcm": ("#0072B2", "o"),
     "hcm_online": ("#56B4E9", "s"),
+    "hcm_context": ("#004488", "H"),
     "hcm_compressive": ("#009E73", "D"),
     "hcm_grid": ("#0072B2", "o"),
     "hcm_grid_online": ("#56B4E9", "s"),
@@ -30,6 +31,8 @@ _MODELS = {
     "ssm": ("#EE99AA", "8"),
     "ppm": ("#555555", "x"),
     "ngram": ("#332288", "X"),
+    "bigram": ("#EE3377", "X"),
+    "bigram_additive": ("#777777", "d"),
     "hmm": ("#999933", "h"),
     "bpe": ("#44AA99", "p"),
     "parser": ("#8C6D31", "*"),
