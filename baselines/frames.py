@@ -130,8 +130,8 @@ class FrameLSTM(FrameModel):
         batch = self.batch_size * self.window * sites * (self.units + values)
         if 2 * sites * values * self.units > MAX_WEIGHTS or batch > MAX_ACTIVATIONS:
             raise InputError(
-                f"frames of {sites:,} cells with {values:,} values are too large for this network: "
-                "use smaller frames, fewer values, or lower units, window or batch_size"
+                f"frames of {sites:,} points with {values:,} values are too large for this "
+                "network: use smaller frames, fewer values, or lower units, window or batch_size"
             )
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(

@@ -19,7 +19,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from hcm.bench import arguments, usage
 from hcm.bench.console import log, terminal
@@ -38,6 +38,11 @@ _EVALUATE_KEYS = (
 
 def _factory(node: Any) -> partial[Any]:
     """`_target_` may name a module in the current folder. That comes last, so it hides nothing."""
+    if "_target_" not in node:
+        raise InputError(
+            f"the config with {', '.join(map(str, node)) or 'nothing'} names no class: give it "
+            "a _target_, or for an nn.Module the line `defaults: [torch, _self_]`"
+        )
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
     try:
@@ -50,7 +55,10 @@ def _factory(node: Any) -> partial[Any]:
 def _settings(cfg: DictConfig, known: tuple[str, ...]) -> dict[str, Any]:
     from hcm.bench.options import check_keys
 
-    config: Any = OmegaConf.to_container(cfg, resolve=True, throw_on_missing=True)
+    try:
+        config: Any = OmegaConf.to_container(cfg, resolve=True, throw_on_missing=True)
+    except MissingMandatoryValue as error:
+        raise InputError(f"{error.full_key} has no default: add {error.full_key}=VALUE") from error
     check_keys(config, known, re.findall(r"\$\{(?:[\w.]+:)?(\w+)", OmegaConf.to_yaml(cfg)))
     return config
 

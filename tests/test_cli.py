@@ -128,6 +128,8 @@ def test_a_full_disk_loses_nothing(train, evaluate, results, monkeypatch, capsys
         ("+trainer.precision=banana", "banana"),
         ("trainer.max_step=5", "max_steps"),
         ("+callbacks.mine=1", "_target_"),
+        ("model=torch", "add model.architecture="),
+        ("~model._target_", "names no class"),
         ("model=nope", "hcm_online"),
         ("model.alpha=2", "alpha"),
         ("+model.beta=2", "beta"),

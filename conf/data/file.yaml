@@ -18,9 +18,9 @@ min_run: 1         # shorter runs of one symbol are left out
 collapse: false    # a run of one symbol counts once
 intervals: false   # the symbols are the differences between numbers
 unique: false      # a sequence that repeats an earlier one is left out
-missing: ["NA", "N/A", "n/a", "NaN", "nan", "#N/A", "<NA>"]  # these and empty cells end a sequence
+missing: ["NA", "N/A", "n/a", "NaN", "nan", "#N/A", "<NA>"]  # these and empty fields end a sequence
 encoding: null     # such as cp1251; null detects Unicode, and else takes Western Windows text
-delimiter: null    # of a table's cells: a character, or tab, space, comma or semicolon; null finds it
+delimiter: null    # of a table's fields: a character, or tab, space, comma or semicolon; null finds it
 header: null       # the line, from 1, on which the header ends, or a list of its lines; 0 is none
 sheet: null        # of a workbook: a name, a number or a list; null takes those with the columns
 empty: null        # a symbol that the paper's learners never join

@@ -7,12 +7,14 @@ import numpy as np
 
 from hcm.chunking.chunk_model import Chunk, parse_codes
 from hcm.core.capabilities import HasChunks, HasSize, Samples, can
+from hcm.core.errors import InputError
 from hcm.core.model import SequenceModel, sample_codes
 from hcm.data.generators.hierarchy import Hierarchy
 from hcm.data.source import Split, stream
 
 KL_SAMPLE = 50_000
 _REFERENCE_SAMPLE = 500_000
+_ROUNDING = 1e-4  # bits by which a certain symbol's surprisal may fall below 0
 _UNSEEN = 0.5  # the count of a chunk that the truth's sample never holds: such a parse must cost
 
 
@@ -37,7 +39,19 @@ def surprisals(model: Any, sequences: Sequence[Any]) -> list[np.ndarray]:
     """Of each sequence. Our models take them all at once, and a user's may take only one."""
     if sequences and getattr(type(model), "surprisal", None) is SequenceModel.surprisal:
         return model.surprisal([list(seq) if isinstance(seq, str) else seq for seq in sequences])
-    return [np.asarray(model.surprisal(seq)) for seq in sequences]
+    return [_checked_surprisal(model, seq) for seq in sequences]
+
+
+def _checked_surprisal(model: Any, seq: Any) -> np.ndarray:
+    bits, method = np.asarray(model.surprisal(seq)), f"{type(model).__name__}.surprisal"
+    if bits.shape != (len(seq),):
+        raise InputError(
+            f"{method} must give a number for each of {len(seq):,} symbols, the first included, "
+            f"and gave the shape {bits.shape}"
+        )
+    if (bits < -_ROUNDING).any():
+        raise InputError(f"{method} must give -log2 p, which is never negative: {bits.min():.3g}")
+    return bits
 
 
 def mean_bits(model: Any, sequences: Sequence[Any]) -> float | None:

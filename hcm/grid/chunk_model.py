@@ -99,7 +99,7 @@ class GridChunkModel(FrameModel):
             try:
                 place = np.ravel_multi_index((np.add.outer(starts, dt), *position), shape)
             except ValueError as error:
-                raise InputError(f"a chunk lies outside {describe(shape)} cells") from error
+                raise InputError(f"a chunk lies outside {describe(shape)} points") from error
             frames.ravel()[place] = value
         return frames
 

@@ -22,7 +22,7 @@ def check_size(shape: tuple[int, ...]) -> None:
     """Refuse an array of frames that is too large, before it is made."""
     if math.prod(shape[1:]) > MAX_SITES or math.prod(shape) > MAX_CELLS:
         raise InputError(
-            f"{describe(shape)} cells are too many: the limits are {MAX_SITES:,} in a frame and "
+            f"{describe(shape)} points are too many: the limits are {MAX_SITES:,} in a frame and "
             f"{MAX_CELLS:,} in all, so use fewer or smaller frames"
         )
 
@@ -38,7 +38,7 @@ def as_numbers(data: Any) -> np.ndarray:
     """`data` as an array of finite numbers, shaped (T, channels) or (T, H, W)."""
     data = without_torch(data)
     if np.ma.is_masked(data):
-        raise InputError("the frames have masked cells: fill them first")
+        raise InputError("the frames have masked points: fill them first")
     try:
         array = np.asarray(data)
     except ValueError as error:

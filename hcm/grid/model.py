@@ -100,7 +100,7 @@ class FrameModel(Persistent):
         shape = self._fitted()
         if frames.shape[1:] != shape:
             raise InputError(
-                f"the model knows frames of {describe(shape)} cells, "
+                f"the model knows frames of {describe(shape)} points, "
                 f"but these have {describe(frames.shape[1:])}"
             )
         return frames.reshape(len(frames), np.prod(shape))

@@ -36,7 +36,10 @@ def draw_curves(
             factor = np.exp(np.minimum((high - mean) / mean, 50))
             low, high = mean / factor, mean * factor
         style = line_style(str(label), frame[by].unique())
-        axes.plot(at, mean, **style)
+        if len(at) > 1 or style["marker"]:
+            axes.plot(at, mean, **style)
+        else:  # the oracle's line has no marker that would show one point
+            axes.axhline(mean[0], **style)
         if len(at) > 1:
             axes.fill_between(at, low, high, color=style["color"], alpha=0.15, linewidth=0)
         else:

@@ -38,7 +38,9 @@ _MODELS = {
     "parser": ("#8C6D31", "*"),
     "oracle": ("#000000", ""),
 }
-_OTHERS = ("#117733", "#CC6677", "#6699CC", "#661100", "#777777", "#EE3377")
+# A user's model gets one of each by its name. None is near those of the paper's models.
+_OTHER_COLOURS = ("#EE3377", "#661100", "#997700", "#777777")
+_OTHER_MARKERS = ("1", "2", "3", "4", "+")
 _DASHES = ("--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
 _WIDE_FONTS = ("Noto Sans CJK", "Source Han", "WenQuanYi", "Arial Unicode", "Microsoft YaHei")
 
@@ -55,7 +57,17 @@ def model_order(label: str) -> tuple[int, str]:
 def colour(label: str) -> str:
     if _model(label) in _MODELS:
         return _MODELS[_model(label)][0]
-    return _OTHERS[zlib.crc32(_model(label).encode()) % len(_OTHERS)]
+    return _by_name(label, _OTHER_COLOURS)
+
+
+def _marker(label: str) -> str:
+    if _model(label) in _MODELS:
+        return _MODELS[_model(label)][1]
+    return _by_name(label, _OTHER_MARKERS)
+
+
+def _by_name(label: str, choices: tuple[str, ...]) -> str:
+    return choices[zlib.crc32(_model(label).encode()) % len(choices)]
 
 
 def line_style(label: str, peers: Any = ()) -> dict[str, Any]:
@@ -66,7 +78,7 @@ def line_style(label: str, peers: Any = ()) -> dict[str, Any]:
         nth += 1
     return {
         "color": colour(label),
-        "marker": _MODELS.get(_model(label), ("", "d"))[1],
+        "marker": _marker(label),
         "linestyle": _DASHES[(nth - 1) % len(_DASHES)] if nth else "-",
         "label": printable(label),
     }

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import hcm
-from hcm.bench.metrics import divergence, kl_scores, recovery, score
+from hcm.bench.metrics import divergence, kl_scores, mean_bits, recovery, score
 from hcm.data.generators.source import GeneratorData
 from hcm.stats.intervals import interval
 from hcm.stats.mixture import inside_chunk
@@ -87,3 +87,16 @@ def test_differences_are_paired_by_graph():
 )
 def test_data_efficiency(curve, needed):
     assert symbols_needed(pd.Series(curve, index=[100, 10_000])) == needed
+
+
+@pytest.mark.parametrize(
+    ("bits", "cause"),
+    [([1.0, 1.0], "each of 3 symbols"), (1.5, "each of 3 symbols"), ([-1.0] * 3, "never negative")],
+)
+def test_a_users_surprisal_of_the_wrong_kind_is_refused(bits, cause):
+    class Mine:
+        def surprisal(self, seq):
+            return bits
+
+    with pytest.raises(hcm.InputError, match=f"Mine.surprisal must give .*{cause}"):
+        mean_bits(Mine(), ["abc"])

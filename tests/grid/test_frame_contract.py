@@ -109,7 +109,7 @@ def test_bad_data_is_refused_and_nothing_is_lost(model, bad, message):
 
 
 def test_bad_questions(model):
-    with pytest.raises(hcm.InputError, match="2 × 2 cells, but these have 4"):
+    with pytest.raises(hcm.InputError, match="2 × 2 points, but these have 4"):
         model.surprisal(np.zeros((3, 4)))
     with pytest.raises(hcm.InputError, match="value 9"):
         model.surprisal(np.full((3, 2, 2), 9))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from hcm.core.errors import InputError, check_int
 from hcm.core.storage import StrPath
-from hcm.data.files.cells import as_list, hits
+from hcm.data.files.cells import as_list, hits, is_number
 from hcm.data.files.columns import column, place_of
 from hcm.data.files.delimiters import delimited
 from hcm.data.files.doubts import doubt
@@ -82,6 +82,8 @@ class Table:
         elif self.header.rows and len(columns) == len(names) + 1 and _has_row_names(columns):
             names = ["", *names]
         self._check_widths(lines, columns, len(names))
+        if self.header.rows and self.holds != "rows":
+            self._check_one_header(lines, columns)
         return lines, names, columns
 
     def _data_rows(self, lines: np.ndarray, columns: list[Any]) -> np.ndarray:
@@ -103,13 +105,34 @@ class Table:
         if len(columns) > width:
             line = lines[np.argmin(_rows_of(columns[width:], []))]
             raise InputError(
-                f"{self.source}, line {line} is ragged: it has more cells than the header's {width}"
+                f"{self.source}, line {line} is ragged: more fields than the header's {width}"
             )
         spaces = self.sheet.delimiter == " " and self.holds != "rows"
         if spaces and (short := _equal(columns[-1], "")).any():
             raise InputError(
-                f"{self.source} is ragged: line {lines[short][0]} has fewer than {width} cells"
+                f"{self.source} is ragged: line {lines[short][0]} has fewer than {width} fields"
             )
+
+    def _check_one_header(self, lines: np.ndarray, columns: list[Any]) -> None:
+        """Tables that were pasted together may have their columns in different places."""
+        names = [name for name in self.header.rows[0][1] if name and not is_number(name)]
+        rows = np.arange(len(lines))
+        for cells in sorted(columns, key=lambda cells: cells.dtype.kind in "Sf"):
+            rows = rows[_among(cells[rows], [*names, ""])]
+        rows = rows[sum(~_equal(cells[rows], "") for cells in columns) > 1]
+        if 0 < len(rows) <= len(lines) / 3:  # if there are more, the names are labels too
+            raise InputError(
+                f"{self.source}, line {lines[rows[0]]} repeats the header with its columns in "
+                "other places; save the tables apart, and read them with a glob"
+            )
+
+
+def _among(cells: Any, texts: list[str]) -> np.ndarray:
+    if cells.dtype.kind == "f":
+        return np.isnan(cells)
+    if cells.dtype.kind == "S":  # which cuts the texts short as it did the cells
+        return np.isin(np.strings.strip(cells), np.array([t.encode() for t in texts], cells.dtype))
+    return pd.Series(cells, dtype=cells.dtype, copy=False).isin(texts).to_numpy()
 
 
 def _equal(cells: Any, text: str) -> np.ndarray:

@@ -91,7 +91,7 @@ def age_blocks(frame: pd.DataFrame, label: str) -> Iterator[Block]:
         axes.set(
             title=f"The {row.test} test: r = {row.r:.2f}",
             xlabel=f"{names[x]}, less motion's part" if given else names[x],
-            ylabel="Mean chunk size (cells)",
+            ylabel="Mean chunk size (points)",
         )
     yield Figure(f"fmri_age_{label}", figure, "A point per participant. Bands are 95% intervals.")
     caption = (

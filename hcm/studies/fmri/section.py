@@ -17,9 +17,9 @@ from hcm.studies.fmri.surrogates import KINDS
 TITLE = "Chunks of brain activity"
 _COUNTS = {
     "chunks": "Chunks per participant",
-    "pair_chunks": "  of two cells",
+    "pair_chunks": "  of two points",
     "temporal_chunks": "  that span time",
-    "mean_size": "Mean chunk size (cells, atoms included)",
+    "mean_size": "Mean chunk size (points, atoms included)",
     "recurring": "Chunks that recur across people",
     "most_people": "People who share the commonest chunk",
     "locked_uncorrected": "Links of chunk and event per participant, uncorrected",
@@ -104,7 +104,7 @@ def _histograms(frame: pd.DataFrame, label: str) -> Figure:
             axes.hist(part["chunks"], bins, weights=weights, color=shade, alpha=0.55, label=name)
         axes.set(title=f"The {test} test", xlabel="Chunks learned", ylabel="Participants (%)")
     row[-1].legend()
-    return Figure(f"fmri_counts_{label}", figure, "Chunks of two cells or more, per participant.")
+    return Figure(f"fmri_counts_{label}", figure, "Chunks of two points or more, per participant.")
 
 
 def _of_one_model(cells: list[Cell[Result]]) -> Iterator[Block]:

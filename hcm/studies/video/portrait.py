@@ -52,14 +52,16 @@ def portrait(model: Any, frames: np.ndarray, period: int) -> Portrait:
     largest = max((len(chunk) for _, chunk in parse), default=1)
     limits = [largest, *(largest // by for by in (8, 64) if largest // by >= 4)]
     cuts = [split_up(parse, most) for most in limits]
-    galleries = {"The chunks that explain most cells": [c for c in listed if c.count >= 1][:_SHOWN]}
+    galleries = {
+        "The chunks that explain most points": [c for c in listed if c.count >= 1][:_SHOWN]
+    }
     moving = sorted((chunk for chunk in wholes if chunk.duration > 2), key=len)
     stride = max(1, len(moving) // _SHOWN)
     galleries["Chunks that move, from small to large"] = moving[::stride][:_SHOWN]
     for most, cut in zip(limits[1:], cuts[1:], strict=True):
         cells = Counter(chunk for _, chunk in cut if chunk.parts)
         ranked = sorted(cells, key=lambda chunk: -len(chunk) * cells[chunk])
-        galleries[f"Parts of up to {most:,} cells"] = ranked[:_SHOWN]
+        galleries[f"Parts of up to {most:,} points"] = ranked[:_SHOWN]
     family = [chunk for chunk in listed if len(chunk) <= _SMALL_FAMILY][:_SHOWN]
     return {
         "listed": [

@@ -31,9 +31,9 @@ _COLUMNS = {
     "variant": "model",
     "frames": "frames",
     "bits": "held-out bits per frame",
-    "independent_bits": "with each cell alone",
+    "independent_bits": "with each point alone",
     "chunks": "chunks",
-    "largest_chunk": "cells of the largest",
+    "largest_chunk": "points of the largest",
     "fit_cpu_seconds": "CPU seconds",
     "peak_megabytes": "peak MB",
 }
@@ -61,7 +61,7 @@ def _map(result: Result, frames: np.ndarray, paint: Painter) -> Drawing:
     """The frames, and under them which chunk explains each cell, at each size of chunk."""
     layers = {"Data": paint(frames)}
     for nth, each in enumerate(result["maps"]):
-        title = f"Parts of up to\n{each['most']:,} cells" if nth else "The parse"
+        title = f"Parts of up to\n{each['most']:,} points" if nth else "The parse"
         layers[title] = _owner_colours(unpack_array(each["owners"]))
     first = result["first"]
     if frames.ndim == 3:
@@ -91,7 +91,7 @@ def _chunks(cell: Cell[Result]) -> Iterator[Block]:
     yield Heading(f"What {cell.label} learned")
     if not result["listed"]:
         yield Text(
-            "No cells occur together often enough to make a chunk. Play a short loop more often "
+            "No points occur together often enough to make a chunk. Play a short loop more often "
             "(data.repeat), or use fewer colours or levels (data.palette, data.step)."
         )
         return
@@ -103,7 +103,7 @@ def _chunks(cell: Cell[Result]) -> Iterator[Block]:
         shown = Markup("").join(
             animation(
                 paint(clip),
-                f"{len(cells):,} cells in {len(clip)}\N{NO-BREAK SPACE}"
+                f"{len(cells):,} points in {len(clip)}\N{NO-BREAK SPACE}"
                 + ("frames" if len(clip) > 1 else "frame"),
             )
             for clip, cells in zip(clips, chunks, strict=True)
@@ -111,8 +111,8 @@ def _chunks(cell: Cell[Result]) -> Iterator[Block]:
         if chunks:
             yield Html(Markup("<p>{}:</p><div>{}</div>").format(title, shown))
     caption = (
-        "Which chunk explains each cell. White is empty, grey is an atom, and within a row a chunk "
-        f"keeps one of {len(_OWNERS)} colours."
+        "Which chunk explains each point. White is empty, grey is an atom, and within a row a "
+        f"chunk keeps one of {len(_OWNERS)} colours."
     )
     if result["colours"] is None:
         caption += " In the data, red is above 0 and blue below."
@@ -129,7 +129,7 @@ def _chunks(cell: Cell[Result]) -> Iterator[Block]:
     yield Table(
         "chunks",
         table[["model", "chunk", "size", "duration", "count"]],
-        "The chunks that explain most cells. The model's checkpoint holds all of them in full.",
+        "The chunks that explain most points. The model's checkpoint holds all of them in full.",
         csv="grid_chunks.csv",
         shown=15 if frames.ndim == 2 else 0,
     )

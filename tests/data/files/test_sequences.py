@@ -43,6 +43,19 @@ def test_tables_as_people_save_them(read, variant):
     assert read(AS_SAVED[variant], column="act", group="Animal ID").sequences == CLEAN
 
 
+@pytest.mark.parametrize("header", ["act,frame,time", "frame,act,time", "frame,act"])
+@pytest.mark.parametrize("options", [{}, {"time": "frame"}])
+def test_tables_pasted_together_with_their_columns_in_other_places(read, header, options):
+    first = "frame,time,act\n" + "".join(f"{i},{i / 2},walk\n" for i in range(300))
+    with pytest.raises(InputError, match="line 302 repeats the header with its columns in other"):
+        read(f"{first}{header}\n1,2,3\n", column="act", **options)
+
+
+def test_labels_may_be_the_names_of_columns(read):
+    text = "left,right\n" + "right,left\nleft,left\nup,down\n" * 2
+    assert read(text, column="left", header=1).sequences == [["right", "left", "up"] * 2]
+
+
 def test_excel(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Notes"])

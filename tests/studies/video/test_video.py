@@ -64,7 +64,7 @@ def test_a_table_whose_names_stay_text(run_experiment, tmp_path):
 def test_no_chunks_is_said(run_experiment, tmp_path):
     np.save(tmp_path / "a.npy", np.zeros((3, 2, 2), int))
     report = run_experiment("data=grid", f"data.path={tmp_path / 'a.npy'}", "model=hcm_grid")
-    assert "No cells occur together" in (report / "index.html").read_text()
+    assert "No points occur together" in (report / "index.html").read_text()
 
 
 def test_a_sequence_model_is_refused(train, tmp_path, capsys):
