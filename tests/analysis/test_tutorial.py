@@ -1,8 +1,6 @@
 import re
 from pathlib import Path
 
-import pytest
-
 PAGE = Path(__file__).parents[2] / "docs/analysis.md"
 CHECKS = """
 assert found.p < 0.001 and found.unit == "per 1,000 frames" and not found.notes
@@ -14,7 +12,6 @@ assert not {"torch", "hydra"} & set(sys.modules)
 """
 
 
-@pytest.mark.slow
 def test_the_tutorial_finds_the_mice_different(public_data, python, tmp_path):
     public_data("mouse")
     blocks = re.findall(r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.S)
