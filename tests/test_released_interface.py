@@ -2,7 +2,6 @@
 
 import inspect
 import json
-import pickle
 import re
 from pathlib import Path
 
@@ -45,15 +44,3 @@ def test_dotted_names_in_the_docs_resolve():
     for name in names:
         if not name.endswith((".md", ".png", ".graphml", ".ckpt")):
             get_object(name)
-
-
-def test_old_paths_import_and_unpickle():
-    from hcm.errors import InputError
-
-    import hcm
-    from hcm.chunking.rational import RationalHCM
-
-    assert (RationalHCM, InputError) == (hcm.RationalHCM, hcm.InputError)
-    assert pickle.loads(b"chcm.data.hierarchy\nHierarchy\n.") is hcm.Hierarchy
-    with pytest.raises(ImportError):
-        from hcm.errors import Nothing  # noqa: F401

@@ -1,4 +1,4 @@
-_target_: hcm.studies.cohort.run.Cohort
+_target_: hcm.studies.recordings.cohort.run.Cohort
 table: null      # CSV or .xlsx, a row per recording; without one, each recording is a subject
 file: null       # its column that names the recording: a file, a folder, or a value of data.group
 subject: null    # its column that names the subject; without one, each row is a subject

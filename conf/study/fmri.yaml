@@ -1,4 +1,4 @@
-_target_: hcm.studies.fmri.run.Fmri
+_target_: hcm.studies.paper.fmri.run.Fmri
 surrogates: 19   # copies of the data of each kind: regions shifted in time, and shared random phases
 window: 6.0      # seconds after an event
 lag: 4.0         # seconds: events are tested at their onsets, and again this much later; 0 for once

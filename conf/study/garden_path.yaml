@@ -1,4 +1,4 @@
-_target_: hcm.studies.garden_path.run.GardenPath
+_target_: hcm.studies.networks.garden_path.run.GardenPath
 text: null         # a file to train the autoencoders on; null is Moby Dick
 tokens: 65536      # of it, in windows spread over the whole
 layers: [2, 3, 4]  # the blocks whose outputs get an autoencoder

@@ -1,4 +1,4 @@
-_target_: hcm.studies.greater_than.run.GreaterThan
+_target_: hcm.studies.networks.greater_than.run.GreaterThan
 stages: [behaviour, attribution, components, positions, circuit, attention, lens, probe, das]
 prompts: 100   # new ones, on which the behaviour and the circuit are scored
 patched: 24    # others, on which components are patched and the circuit is chosen

@@ -1,4 +1,4 @@
-_target_: hcm.studies.human.run.Human
+_target_: hcm.studies.recordings.human.run.Human
 block: 100  # trials per point of the chunk-size curves
 folds: 5    # settings are chosen on the participants outside a fold, and scored on those in it
 search:     # by model: every combination is tried, and so is the model as configured

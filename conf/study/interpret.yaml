@@ -1,4 +1,4 @@
-_target_: hcm.studies.interpret.run.Interpret
+_target_: hcm.studies.networks.interpret.run.Interpret
 methods: [behaviour, attribution, influence, probe, lens, attention, patching, circuit, das, sae, state_chunks]
 checkpoint: null  # a network to inspect, instead of training any
 graph: 0          # the hierarchy that it was trained on, if its results folder does not say

@@ -1,4 +1,4 @@
-_target_: hcm.studies.suite.run.Suite
+_target_: hcm.studies.prediction.suite.run.Suite
 datasets: null  # names in the catalogue; null is the whole suite, or nothing more if data= is given
 symbols: 20000  # the most to train on, with half as many to test on; null lifts both caps
 curves: [birdsong, jigs, moby_dick]  # these get a learning curve, as does what data= names

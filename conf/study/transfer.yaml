@@ -1,4 +1,4 @@
-_target_: hcm.studies.transfer.run.Transfer
+_target_: hcm.studies.paper.transfer.run.Transfer
 # An environment draws its chunks and their single symbols independently, and equally often.
 first: [12, 31, 1231, 314]
 second:

@@ -125,7 +125,7 @@ def _gpt_neox(model: Any) -> Adapter:
 
 # By the name of the module's class. Another architecture is another entry.
 ADAPTERS: dict[str, Callable[[Any], Adapter]] = {
-    "baselines.transformer.TransformerModule": _ours,
+    "baselines.neural.transformer.TransformerModule": _ours,
     "GPT2LMHeadModel": _gpt2,
     "GPTNeoXForCausalLM": _gpt_neox,
 }

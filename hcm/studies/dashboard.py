@@ -4,7 +4,7 @@ from typing import Any
 
 from hcm.core.errors import InputError, import_extra
 from hcm.data.catalogue import ENTRIES
-from hcm.studies.suite.result import CURVES
+from hcm.studies.prediction.suite.result import CURVES
 
 DEPTHS = (3, 4, 5, 6, 7, 8, 16)  # those of the named experiments
 _CURVES = {"excess_bits": "Excess bits", "kl_paper": "KL, the paper's"}

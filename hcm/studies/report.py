@@ -7,7 +7,7 @@ from hcm.report.blocks import Block, Text
 from hcm.report.groups import Group
 from hcm.report.page import write_page
 from hcm.studies import sections
-from hcm.studies.benchmark.published import published_blocks
+from hcm.studies.prediction.benchmark.published import published_blocks
 
 
 def write_report(results: StrPath, *, published: StrPath | None = None) -> tuple[Path, list[str]]:

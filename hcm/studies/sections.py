@@ -5,7 +5,8 @@
 
 import importlib
 from collections.abc import Iterator
-from importlib.resources import files
+from functools import cache
+from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -17,9 +18,21 @@ if TYPE_CHECKING:
 _FIRST = ("benchmark", "chunk_growth")
 
 
+@cache
+def modules() -> dict[str, str]:
+    """Where each study's section is: `FAMILY/NAME.py`, or `FAMILY/NAME/section.py`."""
+    here = Path(__file__).parent
+    found = {path.stem: path for path in here.glob("*/[!_]*.py")}
+    found |= {path.parent.name: path for path in here.glob("*/*/section.py")}
+    return {
+        name: ".".join(["hcm.studies", *path.relative_to(here).with_suffix("").parts])
+        for name, path in found.items()
+    }
+
+
 def _module(study: str) -> ModuleType | None:
-    found = study.isidentifier() and (files("hcm.studies") / study / "section.py").is_file()
-    return importlib.import_module(f"hcm.studies.{study}.section") if found else None
+    name = modules().get(study)
+    return importlib.import_module(name) if name else None
 
 
 def order(study: str) -> int:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import hcm
 from baselines import HMM, NGram
-from baselines._baum_welch import Tables, draw, emitters, expect
+from baselines.hmm.baum_welch import Tables, draw, emitters, expect
 from hcm.core.alphabet import END
 
 

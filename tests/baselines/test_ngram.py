@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 
 import baselines
 import hcm
-from baselines import NGram, _kneser_ney, _ngram_counts
+from baselines import NGram
+from baselines.ngram import counts as ngram_counts
+from baselines.ngram import kneser_ney
 
 texts = st.text("abc", min_size=1, max_size=25)
 options = st.fixed_dictionaries(
@@ -106,13 +108,13 @@ def test_samples_follow_the_predictions():
 def test_tuning_finds_the_least_loss():
     codes = np.array(hcm.Hierarchy.random(5, seed=0).sample(400, seed=0), dtype=np.int32)
     before = np.zeros((400, 3, 6))
-    _ngram_counts.Counts(3, 1.0).add(codes, before)
-    loss, best = _kneser_ney.tune(before, 5, None, None)
+    ngram_counts.Counts(3, 1.0).add(codes, before)
+    loss, best = kneser_ney.tune(before, 5, None, None)
 
     def naive_loss(smoothing):
         discount, strength = smoothing.T
         prior = np.log(discount / (1 - discount) / 3) ** 2 + np.log(strength) ** 2
-        return prior.sum() / 18 - np.log(_kneser_ney.by_order(before, smoothing, 0.2)[:, 2]).sum()
+        return prior.sum() / 18 - np.log(kneser_ney.by_order(before, smoothing, 0.2)[:, 2]).sum()
 
     assert loss == pytest.approx(naive_loss(best))
     for nudge in np.random.default_rng(0).uniform(0.8, 1.2, size=(20, 3, 2)):
@@ -144,7 +146,7 @@ def test_decay_follows_a_change():
 
 
 def test_too_many_ngrams_are_refused(monkeypatch):
-    monkeypatch.setattr(_ngram_counts, "MAX_NODES", 2048)
+    monkeypatch.setattr(ngram_counts, "MAX_NODES", 2048)
     model = NGram(order=8).fit("abc")
     with pytest.raises(hcm.InputError, match="lower order"):
         model.fit(np.arange(1000))

@@ -8,7 +8,11 @@ from hypothesis import strategies as st
 
 import baselines
 import hcm
-from baselines import PPM, NGram, _ppm_blend, _ppm_counts, _ppm_reader, ppm
+from baselines import PPM, NGram
+from baselines.ppm import blend as ppm_blend
+from baselines.ppm import counts as ppm_counts
+from baselines.ppm import model as ppm
+from baselines.ppm import reader as ppm_reader
 from hcm.core.alphabet import Corpus
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "ppm" / "v1" / "model.json"
@@ -84,7 +88,7 @@ def naive_rows(train, test, weights, order, growth, memory):
         for level in range(max(len(source.known()) for source in sources)):
             cues = naive_cues(sources, level, t, previous, fit, streak, hits)
             tallies = np.vstack([source.tallies(level) for source in sources])
-            w = _ppm_blend.USUAL * np.exp(weights.coefficients @ cues + weights.offsets[level])
+            w = ppm_blend.USUAL * np.exp(weights.coefficients @ cues + weights.offsets[level])
             p = w @ tallies + (1 + 0.75 * tallies[[2, 6]].sum()) * p
             p /= p.sum()
         yield p
@@ -101,8 +105,8 @@ def naive_rows(train, test, weights, order, growth, memory):
 
 def random_weights(order, seed):
     rng = np.random.default_rng(seed)
-    usual = _ppm_blend.Weights.usual(order)
-    return _ppm_blend.Weights(*(rng.normal(0, 0.3, w.shape).astype(np.float32) for w in usual))
+    usual = ppm_blend.Weights.usual(order)
+    return ppm_blend.Weights(*(rng.normal(0, 0.3, w.shape).astype(np.float32) for w in usual))
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
@@ -116,7 +120,7 @@ def random_weights(order, seed):
 def test_agrees_with_the_definition(train, test, order, growth, memory):
     test = [*train[0][:6], *test, *test]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_ppm_counts, "MOST_GROWTH", growth)
+        patch.setattr(ppm_counts, "MOST_GROWTH", growth)
         model = PPM(order=order, memory=memory).fit(train, alphabet=range(4))
         model._weights = random_weights(order, len(test))
         rows = np.array(list(naive_rows(train, test, model._weights, order, growth, memory)))
@@ -126,11 +130,11 @@ def test_agrees_with_the_definition(train, test, order, growth, memory):
 
 def test_a_step_of_learning_follows_the_gradient():
     model, test = PPM(order=4).fit("abcabbacabcc" * 2), Corpus.of("abcabca").sequences()[0]
-    start, rows, ends = random_weights(4, 0), _ppm_blend.Rows.empty(28), np.zeros(8, np.int64)
-    _ppm_blend.collect(_ppm_reader.new_reader(model._trie, 7, True), test, rows, ends)
+    start, rows, ends = random_weights(4, 0), ppm_blend.Rows.empty(28), np.zeros(8, np.int64)
+    ppm_blend.collect(ppm_reader.new_reader(model._trie, 7, True), test, rows, ends)
     model._weights, after = start, random_weights(4, 0)
-    _ppm_blend.learn(after, rows, ends, np.array([6]), 3)
-    rates = _ppm_blend._RATE, _ppm_blend._OFFSET_RATE
+    ppm_blend.learn(after, rows, ends, np.array([6]), 3)
+    rates = ppm_blend._RATE, ppm_blend._OFFSET_RATE
     for array, learned, rate in zip(start, after, rates, strict=True):
         step, slope = (learned - array) / rate, np.zeros(array.shape)
         for place in np.ndindex(array.shape):
@@ -167,7 +171,7 @@ def test_noise_costs_little_more_than_its_entropy():
 def test_full_counts_of_a_sequence_start_again_whatever_follows(monkeypatch):
     model, test = PPM().fit("abc" * 9), np.random.default_rng(0).choice(list("abc"), 200).tolist()
     roomy = model.surprisal(test)
-    monkeypatch.setattr(_ppm_counts, "ROOM", 300)
+    monkeypatch.setattr(ppm_counts, "ROOM", 300)
     bits = model.surprisal(test)
     assert np.array_equal(bits[:25], roomy[:25]) and not np.allclose(bits, roomy)
     assert all(np.array_equal(model.surprisal(test[:n]), bits[:n]) for n in (10, 26, 90))

@@ -7,9 +7,9 @@ from hcm.bench.metrics import divergence, kl_scores, mean_bits, recovery, score
 from hcm.data.generators.source import GeneratorData
 from hcm.stats.intervals import interval
 from hcm.stats.mixture import inside_chunk
-from hcm.studies.benchmark.convergence import paired_differences
-from hcm.studies.benchmark.leaderboard import symbols_needed
-from hcm.studies.chunk_growth.run import mean_size
+from hcm.studies.paper.chunk_growth.run import mean_size
+from hcm.studies.prediction.benchmark.convergence import paired_differences
+from hcm.studies.prediction.benchmark.leaderboard import symbols_needed
 
 
 def split(length=1000, graph=0, seed=0):

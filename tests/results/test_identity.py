@@ -49,7 +49,7 @@ def test_another_spelling_is_the_same_cell(train, results):
     for same in (
         "model._target_=hcm.chunking.rational.RationalHCM",
         "data._target_=hcm.data.sources.GeneratorData",
-        "study._target_=hcm.studies.benchmark.Benchmark",
+        "study._target_=hcm.studies.prediction.benchmark.Benchmark",
         "~model.min_count",
         "model.min_count=5.0",
         "trainer.max_steps=3",  # which only a network reads

@@ -13,9 +13,9 @@ from hcm.report.blocks import Table, Text
 from hcm.results.cell import Cell
 from hcm.results.parts import Part
 from hcm.studies import sections
-from hcm.studies.benchmark.differences import paired_differences
-from hcm.studies.benchmark.user_file_markov import markov_blocks
-from hcm.studies.words.result import Scores
+from hcm.studies.prediction.benchmark.differences import paired_differences
+from hcm.studies.recordings.own_file.markov import markov_blocks
+from hcm.studies.recordings.words.result import Scores
 
 # Paired differences on six replicates.
 ABOVE = np.array([0.9, 1.0, 1.1] * 2) / 10

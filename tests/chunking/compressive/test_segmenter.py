@@ -14,7 +14,7 @@ from hcm.chunking.lexicon import Lexicon
 from hcm.core.alphabet import Alphabet
 from hcm.core.storage import pack_array, unpack_array
 from hcm.data.catalogue.words import WORD_CORPORA
-from hcm.studies.words.scoring import score_words
+from hcm.studies.recordings.words.scoring import score_words
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 LETTERS = "abcdefghijklmnopqrst"

@@ -1,0 +1,13 @@
+from .bpe.model import BPE as BPE
+from .hmm.model import HMM as HMM
+from .loading import load as load
+from .neural.frames import FrameLSTM as FrameLSTM
+from .neural.recurrent import GRU as GRU
+from .neural.recurrent import LSTM as LSTM
+from .neural.recurrent import ElmanRNN as ElmanRNN
+from .neural.state_space import StateSpace as StateSpace
+from .neural.torch_model import TorchModel as TorchModel
+from .neural.transformer import Transformer as Transformer
+from .ngram.model import NGram as NGram
+from .parser import PARSER as PARSER
+from .ppm.model import PPM as PPM

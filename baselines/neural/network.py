@@ -1,0 +1,244 @@
+"""What the networks share: options, scoring, batched sampling and storage."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import nn
+
+from baselines.neural.replay import Replay
+from baselines.neural.tensors import evaluating, load_weights, log_probabilities, pack_tensors
+from hcm.core.alphabet import END, Alphabet, Corpus, in_order
+from hcm.core.errors import InputError, check_float, check_int
+from hcm.core.locking import locked
+from hcm.core.streaming import StreamingModel
+from hcm.training.data import SequenceDataModule
+from hcm.training.devices import resolve_device
+from hcm.training.recipe import Recipe
+from hcm.training.run import train
+
+MAX_NETWORK_ALPHABET = 100_000
+_CHAIN = 500  # the least that a chain samples, so that seams between chains are rare
+_LOGITS = 10_000_000  # the most that are held at once
+_BLOCK = 256  # the steps that are scored in one call
+_SCORED = 8192  # the most symbols in one call, over all its sequences
+
+
+class Network(StreamingModel):
+    """A model of the next symbol, trained by gradient descent.
+
+    Args:
+        layers: How many are stacked.
+        units: The width of the embedding and of each layer.
+        dropout: While training: between layers, or before and after a single recurrent one.
+        learning_rate: AdamW's.
+        weight_decay: AdamW's. Beyond 3,000 training symbols it falls with their square root.
+        clip: The largest norm of the gradient, or None.
+        window: The length of the training windows.
+        batch_size: Windows per step.
+        validation: The share of the training data that decides when to stop.
+            It is widened to 60 symbols or twice the share, and narrowed to 10,000 symbols.
+        patience: Stop after this many validations without progress.
+        max_steps: A run stops here at the latest.
+        refit: Then go on from the best weights for a short while, on all the data.
+        anneal: Lower the learning rate in a straight line, to reach 0 at `max_steps`.
+        budget: If given, try other sizes, rates, regularisation and windows on validation data,
+            for this many passes over the data in all. `chosen` then has the best.
+        epochs: If given, train on every window in order this many times, without validation.
+        carry_state: With `epochs`, recur across a batch's windows and on into the next batch.
+        update_every: `partial_fit` and `observe` take a gradient step after this many symbols.
+        memory: Such a step replays windows from this many of the latest symbols.
+        device: "auto", "cpu", "gpu" or a torch device's name.
+        seed: For the weights, the batches and dropout.
+    """
+
+    _alphabet_can_grow = False
+
+    def __init__(
+        self,
+        *,
+        layers: int = 3,
+        units: int = 40,
+        dropout: float = 0.0,
+        learning_rate: float = 0.01,
+        weight_decay: float = 0.5,
+        clip: float | None = 1.0,
+        window: int = 32,
+        batch_size: int = 16,
+        validation: float = 0.15,
+        patience: int = 3,
+        max_steps: int = 10_000,
+        refit: bool = True,
+        anneal: bool = False,
+        budget: float | None = None,
+        epochs: int | None = None,
+        carry_state: bool = False,
+        update_every: int = 4,
+        memory: int = 1000,
+        device: str = "auto",
+        seed: int | None = 0,
+    ) -> None:
+        self.layers = check_int("layers", layers, 1, 100)
+        self.units = check_int("units", units, 1, 8192)
+        self.dropout = check_float("dropout", dropout, 0, 1, ends="[)")
+        self.learning_rate, self.weight_decay, self.clip = learning_rate, weight_decay, clip
+        self.window, self.batch_size, self.validation = window, batch_size, validation
+        self.patience, self.max_steps, self.epochs = patience, max_steps, epochs
+        self.refit, self.anneal, self.budget, self.carry_state = refit, anneal, budget, carry_state
+        self.chosen: dict[str, Any] = {}
+        self.update_every = check_int("update_every", update_every, 1)
+        self.memory = check_int("memory", memory, 1)
+        self.device, self.seed = str(device), seed
+        self._recipe()  # checks the rest
+        resolve_device(self.device)
+
+    @abstractmethod
+    def _new_module(self, symbols: int) -> nn.Module:
+        """A module whose `step(inputs, state)` returns the logits and the state to go on from."""
+
+    @property
+    def module(self) -> nn.Module:
+        """The plain network: (batch, time) indices into `alphabet` to logits of the next symbol.
+
+        The index -1 stands before the first symbol of a sequence.
+        """
+        self._fitted()
+        return self._module
+
+    @property
+    def n_parameters(self) -> int:
+        return sum(parameter.numel() for parameter in self.module.parameters())
+
+    @locked
+    def build(self, alphabet: Any) -> Self:
+        """Set up an untrained network for these symbols, and return the model."""
+        symbols = Alphabet(in_order(alphabet))
+        if not len(symbols):
+            raise InputError("the alphabet is empty")
+        self._start(symbols, self.chosen)
+        return self
+
+    def _recipe(self) -> Recipe:
+        return Recipe.of(vars(self) | self.chosen)
+
+    def _tunable(self) -> dict[str, Any]:
+        names = ("units", "dropout", "learning_rate", "weight_decay", "window")
+        return {name: getattr(self, name) for name in names}
+
+    def _network(self) -> nn.Module | None:
+        return None if self._alphabet is None else self._module
+
+    def _verify(self) -> None:
+        """Our own networks cannot look ahead."""
+
+    def _begin(self) -> None:
+        self._start(self._fitted(), self.chosen)
+
+    def _start(self, alphabet: Alphabet, chosen: Mapping[str, Any]) -> None:
+        if len(alphabet) > MAX_NETWORK_ALPHABET:
+            raise InputError(
+                f"{len(alphabet):,} different symbols are more than a network's limit of "
+                f"{MAX_NETWORK_ALPHABET:,}"
+            )
+        seed = int(np.random.default_rng(self._recipe().seed).integers(2**63))
+        tuned = type(self)(**self.get_params() | dict(chosen)) if chosen else self
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            self._module = tuned._new_module(len(alphabet)).to(resolve_device(self.device)).eval()
+        self._alphabet, self._seen_while_open, self.chosen = alphabet, None, dict(chosen)
+        self._replay = Replay(self._module, self._recipe(), self.update_every, self.memory, seed)
+
+    def _prepare(self, data: Any, alphabet: Any, chosen: Mapping[str, Any]) -> np.ndarray:
+        corpus = Corpus.of(data, alphabet)
+        self._start(corpus.alphabet, chosen)
+        return corpus.text
+
+    def _codes(self, data: Any, alphabet: Any) -> np.ndarray:
+        corpus = Corpus.of(data, alphabet)
+        renumbered = self._fitted().lookup(list(corpus.alphabet.symbols))
+        if renumbered.min() == END:
+            raise InputError(
+                f"a fitted {type(self).__name__} cannot add the symbol "
+                f"{corpus.alphabet.symbols[renumbered.argmin()]!r}: declare it with alphabet= in "
+                "the first fit, or start from a new model"
+            )
+        return np.where(corpus.text == END, END, renumbered[corpus.text])
+
+    def _fit(self, corpus: Corpus) -> None:
+        train(self, SequenceDataModule(corpus), device=self.device)
+
+    def _learn(self, codes: np.ndarray, size: int, surprisal: np.ndarray | None) -> None:
+        self._replay.learn(codes, surprisal)
+
+    def _log_rows(self, codes: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """Log probabilities of (batch, time) codes, a block of steps at a time."""
+        block, state = max(min(_BLOCK, _LOGITS // len(self._fitted())), 1), None
+        with evaluating(self._module) as device:
+            inputs = torch.from_numpy(np.insert(codes[:, :-1], 0, END, axis=1)).to(device).long()
+            for start in range(0, codes.shape[1], block):
+                steps = slice(start, start + block)
+                logits, state = self._module.step(inputs[:, steps], state)  # type: ignore[operator]
+                yield steps, log_probabilities(logits)
+
+    def _predict_proba(self, codes: np.ndarray) -> np.ndarray:
+        return np.concatenate([np.exp(rows[0]) for _, rows in self._log_rows(codes[None])])
+
+    def _surprisal(self, codes: np.ndarray) -> np.ndarray:
+        return self._score_batch([codes])[0]
+
+    def _surprisals(self, sequences: list[np.ndarray]) -> list[np.ndarray]:
+        """In batches of sequences that are at least half as long as the longest among them."""
+        waiting = sorted(range(len(sequences)), key=lambda i: len(sequences[i]))
+        room, bits = min(_SCORED, _LOGITS // len(self._fitted())), list(sequences)
+        while waiting:
+            batch = [waiting.pop()]
+            longest = len(sequences[batch[0]])
+            rows = room // min(longest, _BLOCK)
+            while waiting and len(batch) < rows and 2 * len(sequences[waiting[-1]]) >= longest:
+                batch.append(waiting.pop())
+            scored = self._score_batch([sequences[i] for i in batch])
+            for i, row in zip(batch, scored, strict=True):
+                bits[i] = row
+        return bits
+
+    def _score_batch(self, sequences: list[np.ndarray]) -> list[np.ndarray]:
+        codes = np.zeros((len(sequences), max(map(len, sequences))), dtype=np.int32)
+        for row, sequence in zip(codes, sequences, strict=True):
+            row[: len(sequence)] = sequence
+        bits = np.empty(codes.shape)
+        for steps, rows in self._log_rows(codes):
+            bits[:, steps] = np.take_along_axis(rows, codes[:, steps, None], 2)[..., 0] / -np.log(2)
+        return [row[: len(sequence)] for row, sequence in zip(bits, sequences, strict=True)]
+
+    def _sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
+        chains = max(min(n // _CHAIN, 1000, _LOGITS // len(self._fitted())), 1)
+        last = len(self._fitted()) - 1
+        with evaluating(self._module) as device:
+            draws = torch.from_numpy(rng.random((-(-n // chains), chains, 1), np.float32))
+            drawn, state = [torch.full((chains, 1), END, device=device)], None
+            for draw in draws.to(device):
+                logits, state = self._module.step(drawn[-1], state)  # type: ignore[operator]
+                below = logits[:, 0].softmax(-1).cumsum(-1) <= draw
+                drawn.append(below.sum(-1, keepdim=True).clamp(max=last))
+        return torch.cat(drawn[1:], dim=1).flatten()[:n].cpu().numpy()
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "weights": pack_tensors(self.module.state_dict()),
+            "replay": self._replay.state(),
+            "chosen": self.chosen,
+        }
+
+    def _settings(self) -> dict[str, Any]:
+        """The device is left out, so that the file opens on any machine."""
+        return {name: value for name, value in super()._settings().items() if name != "device"}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        chosen = state.get("chosen", {})
+        if not set(chosen) <= {*self._tunable(), "batch_size"}:
+            raise ValueError("it names settings that tuning does not choose")
+        self._start(self._fitted(), chosen)
+        load_weights(self.module, state["weights"])
+        self._replay.restore(state["replay"], len(self._fitted()))

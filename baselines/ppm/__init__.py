@@ -1,0 +1,1 @@
+"""Prediction by partial matching."""

@@ -1,0 +1,17 @@
+from . import analysis as analysis
+from . import bench as bench
+from .chunking.chunk_model import Chunk as Chunk
+from .chunking.compressive.model import CompressiveHCM as CompressiveHCM
+from .chunking.motifs import MotifHCM as MotifHCM
+from .chunking.online.model import OnlineHCM as OnlineHCM
+from .chunking.rational.model import RationalHCM as RationalHCM
+from .core.contract import check_model as check_model
+from .core.errors import InputError as InputError
+from .core.model import SequenceModel as SequenceModel
+from .core.persistence import load as load
+from .core.version import __version__ as __version__
+from .data.files.sequences import read as read
+from .data.generators.hierarchy import Hierarchy as Hierarchy
+from .grid.batch import GridHCM as GridHCM
+from .grid.chunk import GridChunk as GridChunk
+from .grid.online import OnlineGridHCM as OnlineGridHCM

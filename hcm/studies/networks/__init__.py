@@ -1,0 +1,1 @@
+"""Whether networks chunk, and the studies of language models."""

@@ -1,0 +1,88 @@
+"""A study of a language model runs in stages, each stored as a cell of its own."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from hcm.bench.job import Job, Task
+from hcm.core.errors import InputError, check_choice, import_extra
+from hcm.data import fingerprints
+from hcm.interpret import Finding, LanguageModel
+from hcm.studies.networks.language_models.result import Row
+
+Stage = Callable[[LanguageModel], Mapping[str, Any]]
+
+_MODEL_FILES = (".json", ".safetensors", ".bin", ".txt", ".model")
+
+
+def tasks_of(job: Job, stages: Mapping[str, Stage], text: Path | None = None) -> Iterator[Task]:
+    """The model is loaded once, when the first stage needs it. `text` is a file that they read."""
+    if job.model_factory.func is not LanguageModel:
+        raise InputError(
+            f"this study needs a language model, which {job.model_name} is not: "
+            "use model=gpt2 or model=pythia, with model.name=DIR for one of your own"
+        )
+    inputs = inputs_of(job, text)
+
+    @cache
+    def loaded() -> LanguageModel | InputError:
+        try:
+            import_extra("transformers", "lm").logging.disable_progress_bar()  # we show our own
+            return job.new_model()
+        except InputError as error:  # without a network, each new try would wait for it again
+            return error
+
+    def run(stage: Stage, _key: str) -> Mapping[str, Any]:
+        if isinstance(model := loaded(), InputError):
+            raise model
+        return stage(model)
+
+    def has_its_file(result: Mapping[str, Any]) -> bool:
+        return "file" not in result or (job.results / result["file"]).exists()
+
+    for name, stage in stages.items():
+        yield Task({"stage": name}, partial(run, stage), inputs, has_its_file)
+
+
+def inputs_of(job: Job, text: Path | None) -> dict[str, str]:
+    """The fingerprints of the text, and of the model's files if it is in a folder."""
+    folder = Path(str(job.model_factory.keywords.get("name"))).expanduser()
+    files = sorted(path for path in folder.glob("*") if path.suffix in _MODEL_FILES)
+    return fingerprints([*files, text] if text else files)
+
+
+def chosen(given: str | list[str], known: tuple[str, ...]) -> list[str]:
+    """The stages that `study.stages` names."""
+    names = given if isinstance(given, list) else [given]
+    if not names:
+        raise InputError("study.stages must name at least one stage")
+    return [check_choice("study.stages", name, known) for name in dict.fromkeys(names)]
+
+
+def rows_of(method: str, component: str, measure: str, finding: Finding) -> list[Row]:
+    """A row for each of the finding's controls."""
+    controls: Mapping[str, float | None] = finding.controls or {"": None}
+    return [
+        Row(
+            method=method,
+            component=component,
+            measure=measure,
+            score=finding.score,
+            control=control,
+            control_name=name,
+        )
+        for name, control in controls.items()
+    ]
+
+
+def by_component(method: str, measure: str, findings: Mapping[str, Finding]) -> list[Row]:
+    return [row for name, each in findings.items() for row in rows_of(method, name, measure, each)]
+
+
+def by_measure(method: str, component: str, findings: Mapping[str, Finding]) -> list[Row]:
+    return [row for name, f in findings.items() for row in rows_of(method, component, name, f)]
+
+
+def depth(model: LanguageModel) -> int:
+    return model.module.config.num_hidden_layers

@@ -1,0 +1,1 @@
+"""The paper's other studies: chunk growth, transfer, noise, motifs, images, video and fMRI."""

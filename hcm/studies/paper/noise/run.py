@@ -1,0 +1,83 @@
+"""Convergence when the training data are damaged. The held-out data stay clean."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from hcm.bench.job import Job, Task
+from hcm.bench.metrics import score
+from hcm.core.alphabet import Symbol
+from hcm.core.capabilities import Predicts
+from hcm.core.errors import InputError, check_flag, check_float, check_int
+from hcm.data.generators.hierarchy import Hierarchy
+from hcm.data.generators.source import GeneratorData
+from hcm.studies.paper.noise.result import Result
+
+_SEARCHED = 10_000  # symbols in which the first chunk of two or more is sought
+
+
+class Noise:
+    """Every condition damages the same sequence. The options are in conf/study/noise.yaml."""
+
+    name, protocol = "noise", 1
+    not_settings = ("data.depth", "data.length", "data.graphs", "study.shares", "study.mid_chunk")
+
+    def __init__(self, *, shares: float | list[float], mid_chunk: bool, kl_sample: int) -> None:
+        given = shares if isinstance(shares, list) else [shares]
+        self.shares = sorted({0.0, *(check_float("study.shares", each, 0, 1) for each in given)})
+        self.mid_chunk = check_flag("study.mid_chunk", mid_chunk)
+        self.kl_sample = check_int("study.kl_sample", kl_sample, 1)
+
+    def tasks(self, job: Job) -> Iterator[Task]:
+        if not isinstance(job.data, GeneratorData):
+            raise InputError("study=noise needs known chunks: use data=generator")
+        conditions = [(share, False) for share in self.shares]
+        if self.mid_chunk:
+            conditions.append((0.0, True))
+        for axes in job.data.replicates():
+            for share, mid_chunk in conditions:
+                run = partial(self._run, job, axes, share, mid_chunk)
+                yield Task(axes | {"noise": share, "mid_chunk": mid_chunk}, run)
+
+    def _run(
+        self, job: Job, axes: dict[str, Any], share: float, mid_chunk: bool, key: str
+    ) -> Result:
+        split, names = job.data.split(axes, job.seed), (axes["depth"], axes["graph"])
+        train = split.train[0]
+        if mid_chunk:
+            if not isinstance(split.truth, Hierarchy):
+                raise InputError("these data have no chunks to start in: set study.mid_chunk=false")
+            train = from_mid_chunk(split.truth, len(train), split.seeds["train"])
+        train = corrupted(train, share, split.alphabet, job.stream("noise", *names))
+        model = job.new_model(*axes.values(), truth=split.truth)
+        job.require(model, Predicts)
+        job.fit(model, train, alphabet=split.alphabet)
+        seed = job.stream("evaluation", *names)
+        row = score(model, replace(split, train=[train]), seed, kl_sample=self.kl_sample)
+        return {"rows": [row], "seeds": split.seeds}
+
+
+def corrupted(
+    seq: Sequence[Symbol], share: float, alphabet: Sequence[Symbol], seed: int
+) -> list[Symbol]:
+    """Each symbol becomes one of the others with probability `share`.
+
+    With one seed, a larger share or a longer sequence makes the same changes, and more.
+    """
+    draws = np.random.default_rng(seed).random((len(seq), 2))
+    shifts = np.where(draws[:, 0] < share, 1 + draws[:, 1] * (len(alphabet) - 1), 0).astype(int)
+    codes = {symbol: code for code, symbol in enumerate(alphabet)}
+    moved = (np.array([codes[symbol] for symbol in seq]) + shifts) % len(alphabet)
+    return [alphabet[code] for code in moved.tolist()]
+
+
+def from_mid_chunk(truth: Hierarchy, length: int, seed: int) -> list[Symbol]:
+    """The sample with this seed, from the first symbol on that does not begin a chunk."""
+    symbols, _, offsets = truth.sample_labelled(length + _SEARCHED, seed=seed)
+    if not offsets[:_SEARCHED].any():
+        raise InputError("this hierarchy has no chunk to start inside: set study.mid_chunk=false")
+    start = int((offsets > 0).argmax())
+    return symbols[start : start + length]

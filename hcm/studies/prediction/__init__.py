@@ -1,0 +1,1 @@
+"""How well models predict: generator curves, the suite and the automata."""

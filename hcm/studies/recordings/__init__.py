@@ -1,0 +1,1 @@
+"""What chunks say of a lab's recordings: one file, cohorts, known units and reaction times."""

@@ -1,0 +1,1 @@
+"""The chunks of a lab's own file."""
