@@ -17,24 +17,35 @@ class Heading:
 
 
 @dataclass
+class Answer:
+    """What a section found, in a sentence or two. It comes first."""
+
+    text: str
+
+
+@dataclass
 class Text:
     text: str
 
 
 @dataclass
 class Table:
-    """The page shows the first `shown` rows. `csv` names a file that gets all of them."""
+    """The page shows the first `shown` rows. `csv` names a file that gets all of them.
+
+    With `latex`, it is also written as NAME.tex. Every ranking should be.
+    """
 
     name: str  # its key in wandb
     frame: pd.DataFrame
     caption: str = ""
     csv: str | None = None
     shown: int = 60
+    latex: bool = False
 
 
 @dataclass
 class Figure:
-    name: str  # of its PNG and PDF files, and its key in wandb
+    name: str  # of its PNG, PDF and SVG files, and its key in wandb
     drawing: Drawing
     caption: str = ""
 
@@ -62,7 +73,7 @@ class Points:
     points: list[dict[str, float]]
 
 
-Block = Heading | Text | Table | Figure | Html | File | Points
+Block = Answer | Heading | Text | Table | Figure | Html | File | Points
 
 
 class Sections(Protocol):

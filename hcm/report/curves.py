@@ -1,6 +1,5 @@
-"""Means with confidence intervals, as text and as curves."""
+"""Means with confidence intervals, as curves."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,15 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from hcm.report.style import line_style
+from hcm.report.wording import plus_minus as plus_minus
 from hcm.stats.intervals import interval
-
-
-def plus_minus(values: Iterable[float], digits: int = 3) -> str:
-    """The mean and half of its 95% interval, as "0.017 ± 0.003"."""
-    mean, _, high = interval(values)
-    if np.isnan(mean):
-        return ""
-    return f"{mean:.{digits}f}" + ("" if np.isnan(high) else f" ± {high - mean:.{digits}f}")
 
 
 def draw_curves(

@@ -1,9 +1,8 @@
-"""Writing the report: one self-contained page, its figures as PNG and PDF, and its CSV files."""
+"""Writing the report: one self-contained page, and files of its figures and tables."""
 
 import base64
 import io
 import logging
-import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -17,7 +16,7 @@ import pandas as pd
 from hcm.core.errors import InputError
 from hcm.core.storage import StrPath, replacing
 from hcm.core.version import __version__
-from hcm.report import blocks
+from hcm.report import blocks, exports
 from hcm.report.groups import Group, group
 from hcm.report.style import house_style
 from hcm.results.runs import missing
@@ -26,26 +25,11 @@ from hcm.results.store import Store
 log = logging.getLogger(__name__)
 
 
-def _inert(value: Any) -> Any:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    risky = isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value)
-    return f"'{value}" if risky and not re.fullmatch(r"-\d+(\.\d+)?", value) else value
-
-
-def csv_bytes(frame: pd.DataFrame) -> bytes:
-    safe = frame.convert_dtypes()
-    for name in safe.select_dtypes(exclude="number"):
-        safe[name] = safe[name].map(_inert)
-    text = safe.rename(columns=_inert).to_csv(index=False, lineterminator="\n")
-    return text.encode("utf-8" if text.isascii() else "utf-8-sig")  # Excel needs the mark
-
-
-def _cell_text(value: Any) -> str:
-    if isinstance(value, float):
-        if math.isnan(value):
-            return ""
-        return f"{value:,.0f}" if value.is_integer() or abs(value) >= 10_000 else f"{value:.4g}"
-    return "" if value is None or value is pd.NA else str(value)
+def _image(figure: blocks.Figure, kind: str) -> bytes:
+    buffer = io.BytesIO()
+    figure.drawing.savefig(buffer, format=kind)
+    figure.drawing.set_layout_engine(None)  # the layout is slow, and is done
+    return buffer.getvalue()
 
 
 class _Folder:
@@ -76,19 +60,18 @@ class _Folder:
     def add(self, block: blocks.Block, condition: str) -> dict[str, Any]:
         shown: dict[str, Any] = {"kind": type(block).__name__, "block": block}
         if isinstance(block, blocks.Figure):
-            png, pdf = io.BytesIO(), io.BytesIO()
-            block.drawing.savefig(png, format="png")
-            block.drawing.set_layout_engine(None)  # the layout is slow, and is done
-            block.drawing.savefig(pdf, format="pdf")
-            shown["png"] = self.write(f"{block.name}.png", png.getvalue())
-            shown["pdf"] = self.write(f"{block.name}.pdf", pdf.getvalue())
-            shown["data"] = base64.b64encode(png.getvalue()).decode()
+            images = {kind: _image(block, kind) for kind in ("png", "pdf", "svg")}
+            shown["files"] = {k: self.write(f"{block.name}.{k}", v) for k, v in images.items()}
+            shown["data"] = base64.b64encode(images["png"]).decode()
             shown["width"] = round(block.drawing.get_figwidth() * 100)
         elif isinstance(block, blocks.File):
             shown["name"] = self.write(block.name, block.content)
         elif isinstance(block, blocks.Table):
             head = block.frame.head(block.shown).astype(object)
-            shown["rows"] = [list(map(_cell_text, row)) for row in head.itertuples(index=False)]
+            shown["rows"] = [list(map(exports.shown, row)) for row in head.itertuples(index=False)]
+            if block.latex:
+                content = exports.latex_bytes(block.frame, block.caption)
+                shown["latex"] = self.write(f"{block.name}.tex", content)
             if block.csv:
                 extra = {"condition": condition} if condition else {}
                 self.tables[block.csv].append(block.frame.assign(**extra))
@@ -147,7 +130,7 @@ def write_page(
         for title, build in appendices.items():
             parts.append(folder.section(title, build(groups)))
     for name, frames in folder.tables.items():
-        folder.write(name, csv_bytes(pd.concat(frames, ignore_index=True)))
+        folder.write(name, exports.csv_bytes(pd.concat(frames, ignore_index=True)))
     template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(
         files("hcm.report").joinpath("page.html").read_text(encoding="utf-8")
     )

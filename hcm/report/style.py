@@ -10,12 +10,28 @@ import matplotlib
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 
-# Okabe and Ito's and Paul Tol's colours, which colour-blind readers can tell apart.
+# All colours are Okabe and Ito's or Paul Tol's, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN = "#0072B2", "#D55E00", "#009E73"
+DARK_GREY, GREY, LIGHT_GREY = "#555555", "#999999", "#DDDDDD"
+# For a few things, such as groups of subjects.
+DISTINCT = (BLUE, ORANGE, GREEN, "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+# For many things, such as chunks.
+MANY = (
+    *("#332288", "#117733", "#CC6677", "#88CCEE", "#882255", "#DDCC77"),
+    *("#AA4499", "#44AA99", "#999933", "#EE7733", "#0077BB", "#CC3311"),
+)
+# Behind black text.
+PALE = ("#77AADD", "#EE8866", "#EEDD88", "#FFAABB", "#99DDFF", "#44BB99", "#BBCC33", "#C9B3E6")
+COLUMN, PAGE = 3.4, 7.0  # the widths of a journal's column and page, in inches
+
+# A model that is not listed gets a colour and a marker by its name.
 _MODELS = {
     "hcm": ("#0072B2", "o"),
     "hcm_online": ("#56B4E9", "s"),
     "hcm_context": ("#004488", "H"),
     "hcm_compressive": ("#009E73", "D"),
+    "hcm_flexible": ("#117733", "*"),
+    "hybrid": ("#CC3311", "s"),
     "hcm_grid": ("#0072B2", "o"),
     "hcm_grid_online": ("#56B4E9", "s"),
     "rnn": ("#D55E00", "^"),
@@ -28,17 +44,20 @@ _MODELS = {
     "rnn_tuned": ("#A03000", "^"),
     "rnn_figure2": ("#DDCC77", "v"),
     "transformer_tuned": ("#661166", "P"),
+    "hnet": ("#EE7733", "h"),
+    "pretrained": ("#CC6677", "o"),
     "ssm": ("#EE99AA", "8"),
     "ppm": ("#555555", "x"),
     "ngram": ("#332288", "X"),
     "bigram": ("#EE3377", "X"),
     "bigram_additive": ("#777777", "d"),
     "hmm": ("#999933", "h"),
+    "hmm_ensemble": ("#666633", "H"),
     "bpe": ("#44AA99", "p"),
     "parser": ("#8C6D31", "*"),
     "oracle": ("#000000", ""),
 }
-# A user's model gets one of each by its name. None is near those of the paper's models.
+# None of these is near those of the paper's models.
 _OTHER_COLOURS = ("#EE3377", "#661100", "#997700", "#777777")
 _OTHER_MARKERS = ("1", "2", "3", "4", "+")
 _DASHES = ("--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
@@ -121,6 +140,7 @@ def house_style() -> AbstractContextManager[None]:
             "legend.frameon": False,
             "savefig.dpi": 130,
             "pdf.fonttype": 42,
+            "svg.fonttype": "none",  # text can then be edited
         }
     )
 
@@ -131,7 +151,7 @@ def panels(
     """A figure of `count` axes, made without pyplot. `options` go to `subplots`."""
     columns = min(count, columns)
     rows = -(-count // columns)
-    width = max(size[0] * columns, 5.5)
+    width = max(size[0] * columns, COLUMN)
     figure = Figure(figsize=(width, size[1] * rows + 0.6), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
     for spare in axes[count:]:

@@ -59,6 +59,6 @@ def blocks_of(study: str, cells: list[Cell]) -> Iterator["Block"]:
     name = getattr(module, "CSV", f"{study}.csv")
     if columns := getattr(module, "COLUMNS", None):
         table = table.reindex(columns=list(dict.fromkeys([*columns, *cells[0].axes])))
-    yield Table("rows", table, "The numbers behind this section:", name, shown=0 if module else 200)
     if module:
         yield from module.build(cells)
+    yield Table("rows", table, "All numbers of this section:", name, shown=0 if module else 200)

@@ -1,0 +1,36 @@
+"""Numbers and lists as the report's sentences and tables give them."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from hcm.stats.intervals import interval
+
+
+def with_interval(estimate: Iterable[float], form: str = ".3f") -> str:
+    """A value with its low and high ends, as "0.891 (0.802 to 0.990)", or else the value alone."""
+    value, low, high = estimate
+    if np.isnan(value):
+        return ""
+    if np.isnan(low) or low == high:
+        return f"{value:{form}}"
+    return f"{value:{form}} ({low:{form}} to {high:{form}})"
+
+
+def plus_minus(values: Iterable[float], digits: int = 3) -> str:
+    """The mean of replicates and half of its 95% interval, as "0.017 ± 0.003"."""
+    mean, _, high = interval(values)
+    if np.isnan(mean):
+        return ""
+    return f"{mean:.{digits}f}" + ("" if np.isnan(high) else f" ± {high - mean:.{digits}f}")
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """As "1 sequence" and "2,000 sequences"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(names: Iterable[object]) -> str:
+    """As "a, b and c"."""
+    *first, last = list(map(str, names)) or ["none"]
+    return f"{', '.join(first)} and {last}" if first else last
