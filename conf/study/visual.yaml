@@ -1,4 +1,4 @@
-_target_: hcm.studies.paper.visual.run.Visual
+_target_: hcm.studies.paper.visual.Visual
 frames: 2000
 test_frames: 2000
 graphs: 10    # draws of the paper's images' probabilities, and as many random hierarchies

@@ -17,12 +17,12 @@ from matplotlib.figure import Figure
 from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from PIL import Image
 
-from hcm.report.style import printable
+from hcm.report.style import BLUE, GREY, printable
 
 Cells = Sequence[Sequence[int]]
 Records = Sequence[Mapping[str, Any]]
 Painter = Callable[[np.ndarray], np.ndarray]
-_EDGE: dict[str, Any] = {"color": "#9a9a9a", "linewidth": 0.6, "zorder": 1}
+_EDGE: dict[str, Any] = {"color": GREY, "linewidth": 0.6, "zorder": 1}
 
 
 def cell_name(cell: Sequence[int], channels: Sequence[str] | None) -> str:
@@ -116,7 +116,7 @@ def draw_image_hierarchy(
                 "textcoords": "offset points",
                 "va": "center",
             }
-            axes.annotate(names[i], (x, level), color="#0072B2", fontsize=8, **beside)
+            axes.annotate(names[i], (x, level), color=BLUE, fontsize=8, **beside)
     axes.set(xlim=(0, 1), ylim=(-0.5, max((p[0] for p in places.values()), default=0) + 0.5))
     axes.set_axis_off()
 

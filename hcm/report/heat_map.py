@@ -40,13 +40,13 @@ def heat_map(
         aspect="auto",
     )
     if columns is not None:
-        names = [printable(str(name), 24) for name in columns]
+        names = [printable(str(name), 30) for name in columns]
         slant: Any = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
         axes.set_xticks(range(len(names)), names, **(slant if max(map(len, names)) > 6 else {}))
     if rows is None:
         axes.set_yticks(range(0, len(values), -(-len(values) // _MOST_ROW_NUMBERS)))
     else:
-        axes.set_yticks(range(len(rows)), [printable(str(name), 32) for name in rows])
+        axes.set_yticks(range(len(rows)), [printable(str(name)) for name in rows])
     if texts is not None:
         for (row, column), text in np.ndenumerate(np.asarray(texts, dtype=object)):
             axes.text(

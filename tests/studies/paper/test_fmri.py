@@ -13,9 +13,14 @@ from scipy.stats import pearsonr
 from hcm import GridChunk, InputError
 from hcm.data.files.fmri import FmriData
 from hcm.studies.paper.fmri.age import correlation
-from hcm.studies.paper.fmri.event_locking import active_soon, event_volumes, locking
+from hcm.studies.paper.fmri.nulls import (
+    active_soon,
+    event_volumes,
+    locking,
+    shared_phases,
+    shift_regions,
+)
 from hcm.studies.paper.fmri.section import verdict
-from hcm.studies.paper.fmri.surrogates import shared_phases, shift_regions
 
 REGIONS = ["L Ins", "R Ins", "<b>ACC", "V1", "M1"]
 ONSETS = np.array([10, 36, 50, 92, 110, 146, 170, 200, 214, 250, 290, 318])

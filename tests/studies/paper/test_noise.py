@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import hcm
-from hcm.studies.paper.noise.run import corrupted, from_mid_chunk
+from hcm.studies.paper.noise import corrupted, from_mid_chunk
 
 
 def test_the_share_is_really_changed_and_less_noise_is_a_part_of_more():

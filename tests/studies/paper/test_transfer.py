@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import hcm
-from hcm.studies.paper.transfer.environments import overlap, related_pair
+from hcm.studies.paper.transfer.run import overlap, related_pair
 
 TINY = ["experiment=transfer", "study.test_length=200", "study.pair_length=50"]
 

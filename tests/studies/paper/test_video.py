@@ -8,7 +8,7 @@ from PIL import Image
 from hcm import GridHCM
 from hcm.data.files.grids import GridData
 from hcm.data.generators.image_hierarchy import crowd
-from hcm.studies.paper.video.portrait import owners, split_up
+from hcm.studies.paper.video.run import owners, split_up
 
 
 def test_visual(run_experiment):

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from hcm.report.blocks import Block, Figure, Heading, Table, Text
 from hcm.report.style import colour, panels
 from hcm.stats.association import FEWEST, adjusted, line_with_band, pearson
-from hcm.studies.paper.fmri.surrogates import KINDS
+from hcm.studies.paper.fmri.nulls import KINDS
 
 _MEASURES = {"mean_size": "size of a chunk", "mean_parsed_size": "size in the parse"}
 _QUESTIONS = {

@@ -12,9 +12,10 @@ from matplotlib.figure import Figure as Drawing
 from hcm.core.errors import InputError, import_extra
 from hcm.report.blocks import Block, Figure, Heading, Html, Table, Text
 from hcm.report.grid_pictures import chunk_name, named_hierarchy
+from hcm.report.heat_map import heat_map
 from hcm.report.style import panels, printable
 from hcm.results.cell import Cell
-from hcm.studies.paper.fmri.result import Result
+from hcm.studies.paper.fmri.run import Result
 
 _SHOWN = 12
 
@@ -71,25 +72,20 @@ def recurring_blocks(cells: list[Cell[Result]]) -> Iterator[Block]:
                 yield Text(f"No glass brain is drawn, since {error}.")
 
 
-def _heat_map(cell: Cell[Result], kinds: dict[str, int], locking: dict[str, Any]) -> Drawing:
+def _links_figure(cell: Cell[Result], kinds: dict[str, int], locking: dict[str, Any]) -> Drawing:
     result = cell.result
     chance, p, probability = (
         np.array(locking[name]) for name in ("chance", "p_corrected", "probability")
     )
     shown = np.argsort(p.min(axis=1), kind="stable")[:_SHOWN]
-    figure, (axes,) = panels(1, size=(5.6 + 0.42 * len(kinds), 0.9 + 0.3 * max(len(shown), 6)))
+    figure, (axes,) = panels(1, size=(5.6 + 0.48 * len(kinds), 0.9 + 0.3 * max(len(shown), 6)))
     excess = (probability - chance)[shown]
-    top = max(np.abs(excess).max(), 0.01)
-    image = axes.imshow(excess, cmap="RdBu_r", vmin=-top, vmax=top, aspect="auto")
-    for row, kind in np.ndindex(excess.shape):
-        star = "*" if p[shown[row], kind] <= cell.settings["study.level"] else ""
-        ink = "white" if abs(excess[row, kind]) > 0.6 * top else "black"
-        text = f"{probability[shown[row], kind]:.2f}{star}"
-        axes.text(kind, row, text, ha="center", va="center", fontsize=7.5, color=ink)
+    stars = np.where(p[shown] <= cell.settings["study.level"], "*", "")
+    texts = np.char.add(np.char.mod("%.2f", probability[shown]), stars)
     names = [chunk_name(result["recurring"][i]["cells"], result["regions"]) for i in shown]
-    axes.set_yticks(range(len(shown)), [printable(name, 56) for name in names], fontsize=8)
-    titles = [f"{printable(kind, 24)} ({n})" for kind, n in kinds.items()]
-    axes.set_xticks(range(len(kinds)), titles, rotation=40, ha="right", fontsize=8)
+    titles = [f"{kind} ({n})" for kind, n in kinds.items()]
+    limit = max(np.abs(excess).max(), 0.01)
+    image = heat_map(axes, excess, titles, names, limit=limit, texts=texts)
     axes.set(title=f"Chunks of the {cell.axes['test']} test", xlabel="Event (how many)")
     figure.colorbar(image, label="Probability above chance")
     return figure
@@ -140,7 +136,7 @@ def _links(
     )
     name = f"events_{test}_lagged" if lag else f"events_{test}"
     csv = "fmri_events_lagged.csv" if lag else "fmri_events.csv"
-    yield Figure(f"fmri_{name}_{cell.label}", _heat_map(cell, kinds, locking), caption)
+    yield Figure(f"fmri_{name}_{cell.label}", _links_figure(cell, kinds, locking), caption)
     yield Table(name, table.assign(test=test, model=cell.label), "All links:", csv=csv, shown=0)
 
 

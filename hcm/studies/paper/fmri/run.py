@@ -4,21 +4,85 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
 from hcm.bench.compiling import compile_time
-from hcm.bench.frame_scores import check_frame_model, chunk_records
+from hcm.bench.frame_scores import GridRecord, check_frame_model, chunk_records
 from hcm.bench.job import Job, Task
 from hcm.core.errors import InputError, check_float, check_int
 from hcm.data.files.fmri import FmriData
 from hcm.grid.chunk import GridChunk
-from hcm.studies.paper.fmri.event_locking import Locking, active_soon, event_volumes, locking
-from hcm.studies.paper.fmri.result import Links, Personal, Result, Row, Sizes
-from hcm.studies.paper.fmri.surrogates import shared_phases, shift_regions
+from hcm.studies.paper.fmri.nulls import (
+    Locking,
+    active_soon,
+    event_volumes,
+    locking,
+    shared_phases,
+    shift_regions,
+)
 
 TESTS = {"uncorrected": None, "corrected": "bonferroni"}
+
+
+class Links(TypedDict, total=False):
+    """How many links of a chunk and a kind of event are significant, if there are events."""
+
+    locked_uncorrected: int
+    locked: int
+
+
+class Sizes(TypedDict):
+    chunks: int
+    temporal_chunks: int
+    mean_size: float
+    mean_parsed_size: float
+    pair_chunks: int  # those of two cells
+
+
+class Row(Sizes, Links):
+    participant: str
+    age: float
+    motion: float
+    fit_cpu_seconds: float
+
+
+class Group(Links):
+    recurring: int
+
+
+class Recurring(TypedDict):
+    cells: Any
+    people: int
+
+
+class Personal(GridRecord):
+    """The lists have an entry for each kind of event."""
+
+    probability: NotRequired[Any]
+    p_corrected: NotRequired[Any]
+
+
+class OfRealData(TypedDict, total=False):
+    reading: str
+    regions: list[str]
+    coordinates: Any
+    least_people: int
+    volumes: int
+    events: dict[str, int]
+    rare_events: list[str]
+    locking: dict[str, Any] | None  # the fields of `Locking`, for the recurring chunks
+    people: list[list[Personal]]
+    lagged_events: dict[str, int]  # this and the next: with study.lag added to the onsets
+    lagged_locking: dict[str, Any] | None
+
+
+class Result(OfRealData):
+    rows: list[Row]
+    group: Group
+    recurring: list[Recurring]
+    most_people: int
 
 
 class Fmri:

@@ -7,12 +7,12 @@ import pandas as pd
 
 from hcm.report.blocks import Block, Figure, Heading, Table, Text
 from hcm.report.groups import rows
-from hcm.report.style import colour, panels
+from hcm.report.style import GREY, ORANGE, colour, panels
 from hcm.results.cell import Cell
 from hcm.studies.paper.fmri.age import age_blocks
 from hcm.studies.paper.fmri.chunks import event_blocks, personal_blocks, recurring_blocks
-from hcm.studies.paper.fmri.result import Result
-from hcm.studies.paper.fmri.surrogates import KINDS
+from hcm.studies.paper.fmri.nulls import KINDS
+from hcm.studies.paper.fmri.run import Result
 
 TITLE = "Chunks of brain activity"
 _COUNTS = {
@@ -95,8 +95,8 @@ def _histograms(frame: pd.DataFrame, label: str) -> Figure:
         bins = np.arange(low, high + step + 1, step) - 0.5
         for name, part, shade in (
             ("Real", own[own.kind == "real"], colour(label)),
-            (KINDS["shifted"].capitalize(), own[own.kind == "shifted"], "#888888"),
-            (KINDS["phases"].capitalize(), own[own.kind == "phases"], "#E69F00"),
+            (KINDS["shifted"].capitalize(), own[own.kind == "shifted"], GREY),
+            (KINDS["phases"].capitalize(), own[own.kind == "phases"], ORANGE),
         ):
             if part.empty:
                 continue

@@ -1,9 +1,9 @@
 """Figure 4: whether what was learned in one environment helps or hinders in the next."""
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
@@ -15,10 +15,90 @@ from hcm.core.errors import InputError, check_flag, check_int
 from hcm.data.generators.hierarchy import Hierarchy
 from hcm.report.hierarchy import ChunkRecord, chunk_records
 from hcm.results.parts import options_of
-from hcm.studies.paper.transfer.environments import environment, overlap, related_pair
-from hcm.studies.paper.transfer.result import AuthorsRow, Drawing, Pair, Result, Row
 
+_ATOMS = (1, 2, 3, 4)  # of the random pairs
+Strings = Collection[tuple[Symbol, ...]]
 _KL_SAMPLE = 1000  # symbols that a learner imagines, for the paper's KL
+
+
+class Row(TypedDict):
+    """Each learner's excess bits after `length` symbols of the second environment."""
+
+    environment: str
+    length: int
+    given: float | None
+    naive: float
+    trained: float
+    gain: float  # naive minus trained
+
+
+class AuthorsRow(TypedDict):
+    """The paper's KL of a naive learner, and of one that was given the first true chunks."""
+
+    environment: str
+    length: int
+    naive: float
+    given: float
+    gain: float
+
+
+class Pair(TypedDict):
+    overlap: float
+    learned_overlap: float | None
+    gain: float
+
+
+class Drawing(TypedDict):
+    truth: list[ChunkRecord]
+    before: NotRequired[list[ChunkRecord]]
+    after: NotRequired[list[ChunkRecord]]
+    reused: NotRequired[Sequence[Sequence[Any]]]
+
+
+class Result(TypedDict, total=False):
+    rows: list[Row]  # part "environments"
+    first: list[ChunkRecord]  # this and the next: of its first seed
+    drawings: dict[str, Drawing]
+    pairs: list[Pair]  # part "pairs"
+    authors: list[AuthorsRow]  # part "authors"
+
+
+def environment(chunks: Strings, alphabet: list[Symbol], seed: int | None = None) -> Hierarchy:
+    """Draws the chunks and their symbols: equally often, or with a seed by Dirichlet weights."""
+    strings = list(dict.fromkeys([*((symbol,) for chunk in chunks for symbol in chunk), *chunks]))
+    weights = np.ones(len(strings))
+    if seed is not None:
+        weights = np.random.default_rng(seed).dirichlet(weights)
+    return Hierarchy.from_chunks(dict(zip(strings, weights, strict=True)), alphabet=alphabet)
+
+
+def related_pair(depth: int, seed: int) -> tuple[Hierarchy, Hierarchy]:
+    """Two hierarchies of `depth` joins, of which the first 0 to `depth` are the same.
+
+    Independent hierarchies would seldom share a chunk. Each has its own flat Dirichlet weights.
+    """
+    rng = np.random.default_rng(seed)
+
+    def grown(strings: list[tuple[int, ...]], joins: int) -> list[tuple[int, ...]]:
+        strings = list(strings)
+        while len(strings) < len(_ATOMS) + joins:
+            left, right = rng.integers(len(strings), size=2)
+            if strings[left] + strings[right] not in strings:
+                strings.append(strings[left] + strings[right])
+        return strings
+
+    def weighted(strings: list[tuple[int, ...]]) -> Hierarchy:
+        weights = rng.dirichlet(np.ones(len(strings)))
+        return Hierarchy.from_chunks(dict(zip(strings, weights, strict=True)))
+
+    shared = grown([(atom,) for atom in _ATOMS], int(rng.integers(depth + 1)))
+    return weighted(grown(shared, depth)), weighted(grown(shared, depth))
+
+
+def overlap(known: Strings, truth: Hierarchy) -> float:
+    """The share of the symbols of `truth` that it draws as part of a chunk in `known`."""
+    sizes = {chunk.symbols: len(chunk) * chunk.probability for chunk in truth.chunks}
+    return sum(size for string, size in sizes.items() if string in known) / sum(sizes.values())
 
 
 class Transfer:

@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 
 from hcm.report.blocks import Block, Figure, Heading, Table, Text
-from hcm.report.curves import draw_curves, plus_minus, shared_legend
+from hcm.report.curves import draw_curves, shared_legend
 from hcm.report.groups import rows
 from hcm.report.hierarchy import ChunkRecord, draw_hierarchies
-from hcm.report.style import colour, line_style, panels, printable
+from hcm.report.style import GREY, colour, line_style, panels, printable
+from hcm.report.wording import plus_minus, with_interval
 from hcm.results.cell import Cell
 from hcm.stats.association import spearman
 from hcm.stats.intervals import interval
-from hcm.studies.paper.transfer.result import Result
+from hcm.studies.paper.transfer.run import Result
 
 TITLE = "Transfer between environments"
 _LEARNERS = {"trained": "-", "naive": "--", "given": ":"}
@@ -104,7 +105,7 @@ def _curves(frame: pd.DataFrame) -> Iterator[Block]:
             axes.set(title=printable(label, 40), ylabel="Excess bits per symbol", ylim=(0, None))
             axes.legend()
         draw_curves(row[-1], own, "length", "gain")
-        row[-1].axhline(0, color="#999", linewidth=0.8, zorder=0)
+        row[-1].axhline(0, color=GREY, linewidth=0.8, zorder=0)
         row[-1].set(title="Paired difference", ylabel="Gain (bits per symbol)")
         row[-1].legend(fontsize=8, handlelength=4)
         for axes in row:
@@ -141,11 +142,6 @@ def _longer(records: list[ChunkRecord]) -> set[tuple[Any, ...]]:
     return {tuple(record["symbols"]) for record in records if record["parts"]}
 
 
-def _correlation(x: pd.Series, y: pd.Series) -> str:
-    rho, low, high = spearman(x, y)
-    return "" if np.isnan(rho) else f"{rho:.2f} [{low:.2f}, {high:.2f}]"
-
-
 def _overlap(pairs: pd.DataFrame, length: int) -> Iterator[Block]:
     yield Heading("Does overlap predict transfer?")
     yield Text(
@@ -167,10 +163,12 @@ def _overlap(pairs: pd.DataFrame, length: int) -> Iterator[Block]:
                     "overlap with": source,
                     "pairs": len(own),
                     "mean gain": plus_minus(own["gain"]),
-                    "Spearman ρ with the gain": _correlation(own[name], own["gain"]),
+                    "Spearman ρ with the gain": with_interval(
+                        spearman(own[name], own["gain"]), ".2f"
+                    ),
                 }
             )
-        axes.axhline(0, color="#999", linewidth=0.8, zorder=0)
+        axes.axhline(0, color=GREY, linewidth=0.8, zorder=0)
         axes.set(xlabel=f"Overlap with {source}", xlim=(-0.03, 1.03))
     row[0].set_ylabel("Gain (bits per symbol)")
     shared_legend(figure)

@@ -19,13 +19,11 @@ from hcm.report.grid_pictures import (
     painter,
 )
 from hcm.report.groups import rows
-from hcm.report.style import panels, printable
+from hcm.report.style import LIGHT_GREY, MANY, panels, printable
 from hcm.results.cell import Cell
-from hcm.studies.paper.video.result import Result
+from hcm.studies.paper.video.run import Result
 
-# Paul Tol's muted and vibrant colours.
-_MUTED = ("#332288", "#117733", "#CC6677", "#88CCEE", "#882255", "#DDCC77", "#AA4499", "#44AA99")
-_OWNERS = to_rgba_array([*_MUTED, "#999933", "#EE7733", "#0077BB", "#CC3311"])
+_OWNERS = to_rgba_array(MANY)
 _COLUMNS = {
     "scene": "scene",
     "variant": "model",
@@ -72,7 +70,7 @@ def _map(result: Result, frames: np.ndarray, paint: Painter) -> Drawing:
             axes.imshow(pictures[t], interpolation="none")
             axes.set(xticks=[], yticks=[], ylabel=title if t == 0 else "")
             axes.set_title(f"Frame {first + t:,}" if nth == t else "")
-            axes.spines[:].set(visible=True, color="#ccc")
+            axes.spines[:].set(visible=True, color=LIGHT_GREY)
         return figure
     count, names = frames.shape[1], result["channels"]
     figure, grid = panels(len(layers), columns=1, size=(10, min(0.8 + 0.13 * count, 3.6)))

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import pandas as pd
 
 from hcm.report.blocks import Block, Figure, Table, Text
-from hcm.report.curves import draw_curves, plain_ticks, plus_minus, shared_legend
+from hcm.report.curves import draw_curves, plain_ticks, shared_legend
 from hcm.report.groups import rows
 from hcm.report.hierarchy import chunk_table
 from hcm.report.style import panels
+from hcm.report.wording import plus_minus
 from hcm.results.cell import Cell
 from hcm.studies.prediction.benchmark.result import Result
 

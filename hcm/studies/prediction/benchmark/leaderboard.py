@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from hcm.report.curves import plus_minus
+from hcm.report.wording import plus_minus
 
 GOOD_ENOUGH = 0.05  # excess bits
 

@@ -8,7 +8,7 @@ from hcm.report.blocks import Block, Figure, Heading, Table, Text
 from hcm.report.curves import plain_ticks
 from hcm.report.groups import rows
 from hcm.report.hierarchy import chunk_table, names
-from hcm.report.style import colour, panels, printable
+from hcm.report.style import LIGHT_GREY, colour, panels, printable
 from hcm.results.cell import Cell
 from hcm.studies.prediction.real.result import Result
 from hcm.studies.prediction.suite.control import what_chunks_add
@@ -40,7 +40,7 @@ def _figure(frame: pd.DataFrame) -> Figure:
         time.scatter(seconds, places, color=colours, zorder=3)
         time.set(xscale="log", xlabel="Fit time (CPU seconds)")
         time.set_xlim(seconds.min() / 4, seconds.max() * 4)
-        time.grid(axis="y", color="#eee")
+        time.grid(axis="y", color=LIGHT_GREY)
         plain_ticks(time.xaxis)
     row[0].set_yticks(range(len(labels)), [printable(label, 28) for label in labels])
     row[0].invert_yaxis()

@@ -7,7 +7,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from hcm.report.curves import plain_ticks, shared_legend
-from hcm.report.style import colour, line_style, model_order, panels, printable
+from hcm.report.style import (
+    LIGHT_GREY,
+    colour,
+    line_style,
+    model_order,
+    panels,
+    printable,
+)
 
 
 def heat_map(ratios: pd.DataFrame, label: str, *, span: float = 1.5) -> Figure:
@@ -66,7 +73,7 @@ def intervals(frame: pd.DataFrame) -> Figure:
         axes.hlines(places, own["bits_low"], own["bits_high"], colors=colours)
         axes.scatter(own["bits"], places, color=colours, zorder=3)
         axes.set_title(dataset)
-        axes.grid(axis="y", color="#eee")
+        axes.grid(axis="y", color=LIGHT_GREY)
     row[0].set_yticks(range(len(labels)), [printable(label, 28) for label in labels])
     row[0].set_ylim(len(labels) - 0.5, -0.5)
     figure.supxlabel("Held-out bits per symbol", size="medium")

@@ -1,1 +1,0 @@
-"""Convergence when the training data are damaged. The held-out data stay clean."""

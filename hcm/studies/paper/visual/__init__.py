@@ -1,1 +1,0 @@
-"""Figure 5b: parts and wholes in images that are drawn independently from a hierarchy."""
