@@ -4,11 +4,11 @@ import pytest
 from scipy import signal
 
 import hcm
+from baselines.additive_bigram import AdditiveBigram
 from hcm.analysis.time_regression import as_in_paper, rank_correlations, regress
 from hcm.data.catalogue.srt_wu import WuTrials
 from hcm.data.files.trials import Participant
 from hcm.results.store import Store
-from hcm.studies.recordings.human.additive_bigram import AdditiveBigram
 from hcm.studies.recordings.human.run import held_out_choices
 
 KEYS = [1, 2, 3, 4]
