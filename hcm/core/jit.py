@@ -1,26 +1,50 @@
 """The decorators that every compiled kernel uses."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
+from numba.core.registry import CPUDispatcher
 from numba.extending import intrinsic
+
+from hcm.core.kernel_cache import KernelCache
 
 Kernel = Callable[..., Any]
 
 
+class _CachedKernel(CPUDispatcher):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._cache = KernelCache(self)
+
+
+class _CallableKernel(_CachedKernel):
+    """What Python calls. Other kernels call a copy that has no entry from Python.
+
+    That entry unpacks every array of every argument, and can take longer to compile than the
+    kernel itself. So it is compiled only where it is used.
+    """
+
+    @cached_property
+    def _numba_type_(self) -> Any:
+        options = self.targetoptions | {"no_cpython_wrapper": True}
+        self._for_kernels = _CachedKernel(self.py_func, targetoptions=options)
+        return self._for_kernels._numba_type_
+
+
 def _compile(function: Kernel, **options: Any) -> Kernel:
-    try:
-        return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
-    except RuntimeError:  # neither the install folder nor the user's cache folder is writable
-        return numba.njit(nogil=True, error_model="numpy", **options)(function)
+    if numba.config.DISABLE_JIT:
+        return function
+    usual = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return _CallableKernel(function, targetoptions=usual | options)
 
 
 def kernel(function: Kernel) -> Kernel:
-    """Compile and cache. The cache does not notice edits to callees in other files."""
+    """Compile on the first call, and cache on disk."""
     return _compile(function)
 
 
