@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Hashable, Iterator, Sequence, Sized
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from hcm.data.files.reading import Reading
 
 Sequences = list[list[Symbol]]
+# A true unit, `sequences[sequence][start:stop]`, as (sequence, start, stop, its type or None).
+KnownSpan = tuple[int, int, int, Hashable]
 
 
 def stream(seed: int, *names: object) -> int:
@@ -46,6 +48,7 @@ class Split:
     seeds: dict[str, int] = field(default_factory=dict)
     truth: Any = None  # the model that drew the data; its `chunks`, if any, are the true ones
     reading: "Reading | None" = None  # of files: the names and times of the sequences
+    spans: list[KnownSpan] | None = None  # the true units in `train`, for experiment=structure
 
     def __post_init__(self) -> None:
         self.train, self.test = _as_lists("train", self.train), _as_lists("test", self.test)

@@ -2,29 +2,25 @@
 
 from typing import Any
 
-from hcm.core.errors import check_choice, check_int
+from hcm.core.errors import InputError, check_choice, check_int
 from hcm.core.storage import digest
-from hcm.data.catalogue.entries import ENTRIES
-from hcm.data.catalogue.public import fetch
+from hcm.data.catalogue.entries import ENTRIES, ORIGINS
+from hcm.data.catalogue.formats import Segmented, Types
+from hcm.data.catalogue.public import fetch, fetch_all
 from hcm.data.files.reading import Reading
 from hcm.data.source import Sequences, Source, Split
 
 
 class PublicData(Source):
-    """The last fifth of the recordings is the test, or the last fifth of the only one."""
-
-    holdout = 0.2
+    """The test is the last of the recordings, or the end of the only one."""
 
     def __init__(self, *, name: str) -> None:
         self.name = check_choice("the data set", name, ENTRIES)
         self.entry = entry = ENTRIES[name]
-        recordings = {
-            label: list(symbols)
-            for file in entry.sha256
-            for label, symbols in entry.read(fetch(entry.name(file))).items()
-        }
+        self.holdout = entry.holdout
+        recordings = entry.read(*fetch_all(name))
         self.reading = Reading(
-            sequences=list(recordings.values()), names=list(recordings), kinds={entry.about}
+            sequences=map(list, recordings.values()), names=list(recordings), kinds={entry.about}
         )
 
     def inputs(self) -> dict[str, str]:
@@ -41,6 +37,22 @@ class PublicData(Source):
             cut = min(round(len(sequences) * (1 - self.holdout)), len(sequences) - 1)
             train, test = sequences[:cut], sequences[cut:]
         return Split(axes=axes, train=train, test=test, reading=self.reading)
+
+
+def known_units(name: str) -> Segmented:
+    """A whole data set, cut into the words or phrases that its authors marked."""
+    read = ORIGINS[name].units
+    if read is None:
+        raise InputError(f"data={name} has no known units")
+    return read(*fetch_all(name))
+
+
+def known_types(name: str) -> Types | None:
+    """The type of each of the `known_units`, if the data set gives types."""
+    origin = ORIGINS[name]
+    if origin.types is None:
+        return None
+    return origin.types(*fetch_all(name), *map(fetch, origin.types_from))
 
 
 def first_symbols(sequences: Sequences, count: int) -> Sequences:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hcm.core.alphabet import Symbol
 from hcm.data.catalogue.corpora import BRENT, MOBY_DICK, clauses, spaced_lines
-from hcm.data.catalogue.formats import whale_songs
+from hcm.data.catalogue.formats import whale_phrases
 
 # The words of each utterance. A word is a string of one-character symbols, or a tuple of symbols.
 Segmented = Sequence[Sequence[Sequence[Symbol]]]
@@ -39,11 +39,6 @@ def treebank_clauses(path: Path) -> Segmented:
                 tokens.append(None if kind == "PUNCT" else word)
         tokens.append(None)
     return [list(filter(None, words)) for are_words, words in groupby(tokens, bool) if are_words]
-
-
-def whale_phrases(path: Path) -> Segmented:
-    """A recording is an utterance, and a phrase a word."""
-    return list(whale_songs(path).values())
 
 
 WORD_CORPORA = {

@@ -1,0 +1,1 @@
+"""Recovered structure: are a model's chunks the units that the data are known to have?"""
