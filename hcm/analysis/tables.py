@@ -3,38 +3,45 @@
 For a grid model, all but `chunk_table` give the tables of `hcm.analysis.grids`.
 """
 
+from collections import Counter
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hcm.analysis.finder import Finder, Spelling, column_of
 from hcm.analysis.grids import frame_occurrences, frame_parse, frame_surprisal
-from hcm.analysis.learners import chunks_of
+from hcm.analysis.repertoire import Repertoire, column_of, parse_of
 from hcm.analysis.timeline import Timeline
+from hcm.chunking.chunk_model import Chunk, Spelling
+from hcm.chunking.occurrences import Spans
 from hcm.grid.model import FrameModel
 
+_FORMS = 5  # the commonest, which `chunk_table` shows
 
-def _parse(model: Any, timeline: Timeline) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The chunks that the model cuts the data into, and the first and the last place of each."""
-    chunks = [tuple(c.symbols) for seq in timeline.sequences if len(seq) for c in model.parse(seq)]
-    lengths = np.fromiter(map(len, chunks), dtype=np.int64)
-    last = timeline.places[np.cumsum(lengths) - 1]
-    return column_of(chunks), last - lengths + 1, last
+
+def _span_table(chunks: list[Chunk], spans: Spans, timeline: Timeline) -> pd.DataFrame:
+    return timeline.table(
+        spans.first,
+        spans.last,
+        chunk=column_of([chunk.symbols for chunk in chunks])[spans.chunk],
+        length=spans.lengths,
+    ).assign(
+        pattern=column_of([chunk.pattern for chunk in chunks])[spans.chunk],
+        form=column_of(timeline.forms(spans)),
+    )
 
 
 def parse_table(model: Any, data: Any) -> pd.DataFrame:
-    """The data cut into chunks, a row for each: source, sequence, position, chunk, start, end.
+    """The data cut into chunks: `source, sequence, position, chunk, length, start, end`.
 
-    A symbol that the model does not know stands alone.
+    `chunk` is the usual spelling, and `pattern` says how it varies. `form` and `length` are the
+    occurrence's own. A symbol that the model does not know stands alone.
     """
     if isinstance(model, FrameModel):
         return frame_parse(model, data)
     timeline = Timeline.of(data)
-    chunks_of(model, timeline.alphabet)
-    chunks, first, last = _parse(model, timeline)
-    return timeline.table(first, last, chunk=chunks, length=last - first + 1)
+    return _span_table(*parse_of(model, timeline), timeline)
 
 
 def occurrences(model: Any, data: Any) -> pd.DataFrame:
@@ -45,39 +52,46 @@ def occurrences(model: Any, data: Any) -> pd.DataFrame:
     if isinstance(model, FrameModel):
         return frame_occurrences(model, data)
     timeline = Timeline.of(data)
-    chunks = chunks_of(model, timeline.alphabet)
-    batches = Finder(chunks, timeline.alphabet).batches(timeline.text)
-    last, which = map(np.concatenate, zip(*batches, strict=True))
-    first = last + 1 - np.array([len(chunk) for chunk in chunks])[which]
-    order = np.lexsort((-last, first))
-    first, last, which = first[order], last[order], which[order]
-    _, parsed_first, parsed_last = _parse(model, timeline)
-    parsed_to = np.full(len(timeline.text), -1)
-    parsed_to[parsed_first] = parsed_last
-    table = timeline.table(first, last, chunk=column_of(chunks)[which], length=last - first + 1)
-    return table.assign(in_parse=parsed_to[first] == last)
+    chunks, parse = parse_of(model, timeline)
+    found = Repertoire.of(model, timeline.alphabet).find(timeline.text)
+    found = found.take(np.lexsort((-found.last, found.first)))
+    there = parse.take(np.searchsorted(parse.first, found.first, side="right") - 1)
+    return _span_table(chunks, found, timeline).assign(in_parse=np.equal(there, found).all(axis=0))
 
 
 def chunk_table(model: Any, data: Any) -> pd.DataFrame:
     """A row for each of the model's chunks, those whose uses cover most of `data` first.
 
-    `occurrences` counts every place where its symbols stand, `uses` those where the parse has it
-    at top level, and `share` is the share of the symbols that lie in those uses.
+    `occurrences` counts every place where it is found, `uses` those where the parse has it at top
+    level, and `share` is the share of the symbols that lie in those uses. `forms` maps its
+    commonest spellings in `data` to their counts.
     """
     timeline = Timeline.of(data)
-    chunks = chunks_of(model, timeline.alphabet)
-    used = pd.Series(_parse(model, timeline)[0]).value_counts().to_dict()
+    repertoire, parse = Repertoire.of(model, timeline.alphabet), parse_of(model, timeline)[1]
+    chunks, size = repertoire.chunks, repertoire.size
+    covered = np.bincount(parse.chunk, parse.lengths, minlength=size)[:size]
     table = pd.DataFrame(
         {
-            "chunk": column_of(chunks),
+            **repertoire.columns(),
             "length": [len(chunk) for chunk in chunks],
-            "occurrences": Finder(chunks, timeline.alphabet).totals(timeline.text)[0],
-            "uses": [used.get(chunk, 0) for chunk in chunks],
+            "occurrences": repertoire.totals(timeline.text)[0],
+            "uses": np.bincount(parse.chunk, minlength=size)[:size],
+            "share": covered / timeline.lengths.sum(),
+            "parts": [tuple(part.symbols for part in chunk.parts) for chunk in chunks],
+            "forms": _commonest_forms(repertoire, timeline),
         }
     )
-    table["share"] = table["uses"] * table["length"] / timeline.lengths.sum()
-    table["parts"] = [tuple(tuple(part.symbols) for part in c.parts) for c in model.chunks]
     return table.sort_values("share", ascending=False, kind="stable", ignore_index=True)
+
+
+def _commonest_forms(repertoire: Repertoire, timeline: Timeline) -> list[dict[Spelling, int]]:
+    if repertoire.is_exact:
+        totals = zip(repertoire.spellings, repertoire.totals(timeline.text)[0], strict=True)
+        return [{symbols: int(count)} if count else {} for symbols, count in totals]
+    found, forms = repertoire.find(timeline.text), [Counter[Spelling]() for _ in repertoire.chunks]
+    for chunk, form in zip(found.chunk.tolist(), timeline.forms(found), strict=True):
+        forms[chunk][form] += 1
+    return [dict(own.most_common(_FORMS)) for own in forms]
 
 
 def covering(model: Any, data: Any) -> list[Spelling]:

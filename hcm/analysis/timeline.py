@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hcm.chunking.chunk_model import Spelling
+from hcm.chunking.occurrences import Spans
 from hcm.core.alphabet import END, Alphabet, Corpus, Symbol
 from hcm.core.errors import InputError
 from hcm.core.sequences import Symbols, read_sequences
@@ -80,9 +82,13 @@ class Timeline:
         """Of all symbols."""
         return np.flatnonzero(self.text != END)
 
+    def encoded(self) -> list[np.ndarray]:
+        """The codes of each sequence."""
+        return [codes[:-1] for codes in np.split(self.text, self.firsts[1:])]
+
     def decoded(self) -> list[list[Symbol]]:
         """The sequences as lists of built-in strings and integers."""
-        return [self.alphabet.decode(codes[:-1]) for codes in np.split(self.text, self.firsts[1:])]
+        return [self.alphabet.decode(codes) for codes in self.encoded()]
 
     def random_order(self, seed: int) -> np.ndarray:
         """Of the sequences that are not empty."""
@@ -104,6 +110,17 @@ class Timeline:
     def durations(self) -> np.ndarray:
         """Of each sequence, from its first symbol's start to its last symbol's end."""
         return np.maximum.reduceat(self.elapsed(), self.firsts)
+
+    def end_to_end(self, chunk: np.ndarray, lengths: np.ndarray) -> Spans:
+        """A parse: spans of these lengths that follow each other through the sequences."""
+        spans, places = Spans.end_to_end(chunk, lengths), self.places
+        return Spans(chunk, places[spans.first], places[spans.last])
+
+    def forms(self, spans: Spans) -> list[Spelling]:
+        """The symbols that each span covers."""
+        symbols = tuple(self.alphabet.decode(self.text))
+        pairs = zip(spans.first.tolist(), spans.last.tolist(), strict=True)
+        return [symbols[first : last + 1] for first, last in pairs]
 
     def table(self, first: np.ndarray, last: np.ndarray, **columns: Any) -> pd.DataFrame:
         """A row for each stretch from a place in `first` to one in `last`, inclusive."""
