@@ -1,6 +1,7 @@
 _target_: hcm.data.files.source.FileData
 path: null         # a file or a glob; docs/files.md lists the formats
 holdout: 0.2       # the share at the end that is scored and not learned from
+keep_copies: false  # learn from, and score, copies of a sequence too; otherwise only the first counts
 format: auto       # text, tagged, table, wide, raven, boris, audacity, textgrid, notmat, fasta, json, jsonl or npy
 unit: auto         # of text: characters or tokens; auto takes tokens if most lines hold spaces
 separator: null    # characters, a tag or a label that part sequences, besides line ends

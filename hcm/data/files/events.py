@@ -25,6 +25,7 @@ class Events:
     group: np.ndarray  # places in `groups`
     starts: np.ndarray
     ends: np.ndarray
+    subjects: Sequence[str] | None = None  # for each of `groups`, if several columns name them
     time_unit: str = "frames"
     timed: bool = False  # whether the file gives the times, which are otherwise its rows
     word: np.ndarray | None = None  # the number of the word, where words are tagged

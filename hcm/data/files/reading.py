@@ -1,8 +1,9 @@
 """What `hcm.read` returns: sequences of symbols that know their source and their times."""
 
+import copy
 from collections.abc import Iterable
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -13,13 +14,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _SHOWN = 12  # symbols in a summary
+_PER_SEQUENCE = ("names", "sources", "groups", "recordings", "subjects", "starts", "ends", "words")
 
 
 class Reading(list[list[Symbol]]):
     """A list of sequences, each a list of symbols.
 
-    `names`, `sources`, `groups`, `starts` and `ends` have an entry for each sequence. Sequences
-    with the same source and group are the pieces of one recording, in order.
+    `names`, `sources`, `groups`, `recordings`, `subjects`, `starts` and `ends` have an entry for
+    each sequence. The pieces of one recording come in order.
     """
 
     def __init__(
@@ -35,14 +37,16 @@ class Reading(list[list[Symbol]]):
         self.names = list(names)
         self.sources = [""] * len(self)  # the file's path
         self.groups = list(self.names)  # the sheet, record or value of `group`; "" if there is none
+        self.recordings = list(self.names)  # the file's name and the group
+        self.subjects = list(self.names)  # the independent unit, such as an animal or a file
         self.starts = [frames[: len(sequence)] for sequence in self]  # of each symbol
         self.ends = [frames[1 : len(sequence) + 1] for sequence in self]
         self.time_unit = "frames"  # or "seconds"
+        self.timed = False  # whether times were given, as frames are otherwise rows or positions
         self.words: list[list[list[Symbol]]] | None = None  # where the files tag words
         self.inputs: dict[str, str] = {}  # the fingerprint of each file
         self.kinds = set(kinds)  # what was taken for a symbol, such as "tokens"
         self.missing = 0
-        self.repeated = 0
         self.empty_files: list[str] = []
         self.notes: list[str] = []  # what else was left out
         self.warnings: list[str] = []
@@ -80,15 +84,14 @@ class Reading(list[list[Symbol]]):
             }
         )
 
-    def drop_repeated(self) -> None:
-        """Leave out each sequence that is a copy of an earlier one."""
-        first: dict[tuple[Symbol, ...], int] = {}
-        for i, sequence in enumerate(self):
-            first.setdefault(tuple(sequence), i)
-        self.repeated = len(self) - len(first)
-        lists: list[list] = [self, self.names, self.sources, self.groups, self.starts, self.ends]
-        for entries in [*lists, self.words] if self.words else lists:
-            entries[:] = [entries[i] for i in first.values()]
+    def select(self, indices: Iterable[int]) -> Self:
+        """These sequences, with their names and times."""
+        part, indices = copy.copy(self), list(indices)
+        part[:], part.notes = [self[i] for i in indices], list(self.notes)
+        for name in _PER_SEQUENCE:
+            if (entries := getattr(self, name)) is not None:
+                setattr(part, name, [entries[i] for i in indices])
+        return part
 
     def summary(self, *, warnings: bool = True) -> str:
         alphabet = self.alphabet()
@@ -100,8 +103,6 @@ class Reading(list[list[Symbol]]):
         ]
         if self.missing:
             parts.append(f"{self.missing:,} missing values, each of which ends a sequence")
-        if self.repeated:
-            parts.append(f"{self.repeated:,} repeated sequences left out")
         if self.empty_files:
             parts.append(f"{len(self.empty_files)} empty files: {', '.join(self.empty_files)}")
         return "; ".join(parts + self.notes + (self.warnings if warnings else []))

@@ -45,9 +45,7 @@ class SequenceReader(Options):
             if reading.notes:
                 what = f"has no symbols left: {reading.notes[0]}"
             raise InputError(f"{pattern} {what}")
-        if self.unique:
-            reading.drop_repeated()
-        return reading
+        return _without_repeats(reading) if self.unique else reading
 
     def _events(self, path: Path, *, alone: bool) -> list[Events]:
         try:
@@ -72,7 +70,8 @@ class SequenceReader(Options):
                 events, missing = events.renamed([labels[s] for s in events.symbols]).split_at(None)
                 reading.missing += missing
                 events = self._shaped(events, path, dropped)
-                _add(reading, events, path, path.absolute().relative_to(folder).as_posix())
+                name = path.absolute().relative_to(folder).as_posix()
+                _add(reading, events, path, name, len(found) == 1)
             if len(reading) == before:
                 reading.empty_files.append(path.name)
         reading.notes += [f"{count:,} {what}" for what, count in dropped.items() if count]
@@ -113,7 +112,16 @@ class SequenceReader(Options):
         return events
 
 
-def _add(reading: Reading, events: Events, path: Path, file_name: str) -> None:
+def _without_repeats(reading: Reading) -> Reading:
+    first: dict[tuple[Any, ...], int] = {}
+    for i, sequence in enumerate(reading):
+        first.setdefault(tuple(sequence), i)
+    if repeated := len(reading) - len(first):
+        reading.notes.append(f"{repeated:,} repeated sequences left out")
+    return reading.select(first.values())
+
+
+def _add(reading: Reading, events: Events, path: Path, file_name: str, alone: bool) -> None:
     """Append the sequences, each named by its file, its group and its number in the group."""
     symbols = np.array(events.symbols, dtype=object).take(events.codes)
     begins = np.flatnonzero(events.first)
@@ -126,6 +134,12 @@ def _add(reading: Reading, events: Events, path: Path, file_name: str) -> None:
     reading.extend(symbols[span].tolist() for span in spans)
     reading.sources += [str(path)] * len(spans)
     reading.groups += groups
+    reading.recordings += [f"{file_name} {group}".rstrip() for group in groups]
+    if events.subjects is not None:
+        reading.subjects += [events.subjects[group] for group in events.group[begins].tolist()]
+    else:
+        reading.subjects += [group if alone and group else file_name for group in groups]
+    reading.timed |= events.timed
     reading.starts += [events.starts[span] for span in spans]
     reading.ends += [events.ends[span] for span in spans]
     reading.kinds.add(events.kind)

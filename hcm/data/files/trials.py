@@ -12,7 +12,7 @@ import pandas as pd
 
 from hcm.core.alphabet import Symbol
 from hcm.core.errors import InputError, check_choice, check_float
-from hcm.data.files.cells import MISSING, as_list
+from hcm.data.files.cells import MISSING, as_list, describe, labels
 from hcm.data.files.columns import column
 from hcm.data.files.doubts import doubt, gathering_doubts
 from hcm.data.files.tables import TableReader
@@ -41,6 +41,7 @@ class Participant:
     name: str
     stimuli: list[Symbol]
     rt: np.ndarray
+    labels: dict[str, list[str | None]] = field(default_factory=dict)  # other columns, by trial
 
 
 @dataclass(kw_only=True)
@@ -101,11 +102,12 @@ class TrialTables:
         self.exclude, self.drop = Filter("data.exclude", exclude), Filter("data.drop", drop)
         self.missing = {"", *map(str, as_list(missing))}
 
-    def trials(self) -> Trials:
+    def trials(self, columns: Sequence[str] = ()) -> Trials:
+        """`columns` are read besides, into each participant's `labels`."""
         files = find_files(self.path)
         inputs, notes = fingerprints(files), defaultdict[str, list[str]](list)
         with gathering_doubts() as doubts:
-            tables = list(self._all_rows(files, inputs, notes))
+            tables = list(self._all_rows(files, inputs, notes, columns))
             if not tables:
                 raise InputError(f"{self.path} holds no trials: every file is empty")
             rows = pd.concat(tables, ignore_index=True)
@@ -120,8 +122,9 @@ class TrialTables:
                 rows.loc[own.index[scored], "fate"] = "of participants who were left out"
                 notes[f"Participants left out, with {flaw}"].append(name)
                 continue
-            times = own["rt"].where(scored)[own["seen"]].to_numpy()
-            participants.append(Participant(name, own["stimulus"][own["seen"]].tolist(), times))
+            seen, times = own[own["seen"]], own["rt"].where(scored)[own["seen"]].to_numpy()
+            others = {title: seen[f"column {title}"].tolist() for title in columns}
+            participants.append(Participant(name, seen["stimulus"].tolist(), times, others))
         shown = Counter(rows["stimulus"][rows["seen"]])  # listed, so that a misspelt one shows
         notes["Stimuli"] = [f"{stimulus} ({n:,}×)" for stimulus, n in shown.most_common()]
         trials = Trials(
@@ -153,13 +156,21 @@ class TrialTables:
                 empty.append(file.name + sheet)
 
     def _all_rows(
-        self, files: list[Path], inputs: dict[str, str], notes: dict[str, list[str]]
+        self,
+        files: list[Path],
+        inputs: dict[str, str],
+        notes: dict[str, list[str]],
+        columns: Sequence[str],
     ) -> Iterator[pd.DataFrame]:
         contents, same_stems = set(), len({file.stem for file in files}) < len(files)
         for file in files:
             content, stem = inputs[str(file.resolve())], str(file) if same_stems else file.stem
             for name, table in self._tables(file, stem, notes["Empty files"]):
                 rows = self._rows(table, name, notes).assign(file=table.attrs["path"])
+                for title in columns:
+                    cells = column(table, title)
+                    found = labels(cells, describe(cells), self.missing)
+                    rows[f"column {title}"] = pd.Series(found, table.index, dtype=object)
                 if content in contents:
                     notes["Files that are copies of another"].append(file.name)
                     leave_out(rows, rows["seen"], "repeated")

@@ -103,6 +103,9 @@ def events_of_columns(
     if groups:
         group, names = group_codes(groups, options)
         events = replace(events, group=group, groups=names, first=np.diff(group, prepend=-1) != 0)
+        if len(groups) > 1:
+            who, whos = group_codes(groups[:1], options)
+            events.subjects = [whos[who[i]] for i in np.unique(group, return_index=True)[1]]
         if np.count_nonzero(events.first) > len(names):
             events = _sorted(events, np.argsort(group, kind="stable"))
     if not times:
