@@ -7,32 +7,56 @@ Let each symbol be an edge from the context before it to the context after it, a
 a root. The data are then a tour of all edges, and a shuffle is another tour. One is drawn uniformly
 by choosing each context's last exit from a random tree towards the root, and ordering its other
 exits at random (Kandel, Matias, Unger and Winkler, 1996; the tree is by Wilson's algorithm).
+The kernels' naive twin, in tests/analysis/test_markov.py, lists every such shuffle.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
-from hcm.analysis.timeline import Timeline
+from hcm.analysis.timeline import Timeline, numbered
 from hcm.core.alphabet import END
 from hcm.core.jit import kernel
 
 LONG = 200  # symbols from which a sequence is always shuffled by itself
 _ROOT = 0
+_TRIALS = 20  # shuffles that show whether sequences share a chain
 
 
-def _contexts(timeline: Timeline, order: int, owners: np.ndarray) -> np.ndarray:
+def pools_of(timeline: Timeline, rng: np.random.Generator) -> np.ndarray:
+    """A number for each sequence. Those with the same number may be taken for one chain's.
+
+    These are the short sequences of one subject, unless the data speak against it. If sequences
+    have chains of their own, each repeats its own transitions more than it does in shuffles.
+    """
+    alone, short = np.arange(len(timeline.firsts)), (timeline.lengths > 0) & (timeline.lengths < LONG)
+    pools = numbered(np.where(short, -1 - numbered(timeline.subjects), alone).tolist())
+    shared = np.bincount(pools)[pools] > 1
+    if not shared.any():
+        return alone
+    pooled, size = timeline.where(timeline.spread(shared)), len(timeline.alphabet) + 1
+    by_chance = [_repeats(text, size) for text in islice(shuffles(pooled, 1, pools, rng), _TRIALS)]
+    differ = _repeats(pooled.text, size) > np.mean(by_chance) + 2.5 * np.std(by_chance, ddof=1)
+    return alone if differ else pools
+
+
+def _repeats(text: np.ndarray, size: int) -> int:
+    """Grows with the pairs of equal transitions that lie in one sequence. Codes are below `size`."""
+    sequence, symbol = np.cumsum(text == END), text.astype(np.int64) + 1
+    keys = (sequence * size + symbol) * size + np.roll(symbol, -1)
+    return int((np.unique(keys[text != END], return_counts=True)[1] ** 2).sum())
+
+
+def _contexts(timeline: Timeline, order: int, pools: np.ndarray) -> np.ndarray:
     """The number of the context after each place. Edges are exchanged only within a context.
 
-    A long sequence has contexts of its own, so it may have a chain of its own. One of many short
-    sequences has too few shuffles alone. Those of one owner share their contexts, but only at equal
-    positions, which keeps their lengths.
+    The sequences of one pool share their contexts, but only at equal positions, which keeps their
+    lengths. A sequence that is alone in its pool has the same contexts throughout.
     """
-    text, count = timeline.text, len(timeline.firsts)
-    position = np.arange(len(text)) - timeline.spread(timeline.firsts)
-    alone = timeline.spread(timeline.lengths >= np.minimum(LONG, np.bincount(owners)[owners]))
-    shared = count + LONG * timeline.spread(owners) + position
-    context = np.where(alone, timeline.spread(np.arange(count)), shared)
+    text, position = timeline.text, timeline.positions()
+    shared = timeline.spread(np.bincount(pools)[pools] > 1)
+    context = timeline.spread(pools) * LONG + position * shared
     for back in range(order):
         symbol = np.where(position >= back, np.roll(text, back), END)
         pairs = context * (len(timeline.alphabet) + 1) + symbol + 1
@@ -41,13 +65,13 @@ def _contexts(timeline: Timeline, order: int, owners: np.ndarray) -> np.ndarray:
 
 
 def shuffles(
-    timeline: Timeline, order: int, owners: np.ndarray, rng: np.random.Generator
+    timeline: Timeline, order: int, pools: np.ndarray, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
     """Endless shuffles of `timeline.text`, which keep the count of each run of `order` + 1.
 
-    `owners` has a number for each sequence. Nothing moves between different owners.
+    Nothing moves between the `pools` of sequences. The sequences come out in a random order.
     """
-    after = _contexts(timeline, order, owners)
+    after = _contexts(timeline, order, pools)
     before = np.roll(after, 1)
     exits = np.column_stack([after, timeline.text])[np.argsort(before, kind="stable")]
     bounds = np.append(0, np.cumsum(np.bincount(before)))
