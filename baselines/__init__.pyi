@@ -1,3 +1,4 @@
+from .additive_bigram import AdditiveBigram as AdditiveBigram
 from .bpe.model import BPE as BPE
 from .hmm.model import HMM as HMM
 from .loading import load as load
@@ -10,4 +11,6 @@ from .neural.torch_model import TorchModel as TorchModel
 from .neural.transformer import Transformer as Transformer
 from .ngram.model import NGram as NGram
 from .parser import PARSER as PARSER
+from .peers import Morfessor as Morfessor
+from .peers import SentencePiece as SentencePiece
 from .ppm.model import PPM as PPM

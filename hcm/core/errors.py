@@ -3,7 +3,7 @@
 import difflib
 import importlib
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from numbers import Integral, Real
 from types import ModuleType
 from typing import Any
@@ -74,6 +74,14 @@ def check_flag(name: str, value: Any) -> bool:
 def check_seed(seed: Any) -> int | None:
     """Return `seed` if NumPy and torch both accept it. None asks for a fresh one."""
     return None if seed is None else check_int("seed", seed, 0, 2**63 - 1)
+
+
+def as_list(values: Any) -> list[Any]:
+    """An option that takes one value, several or None, as a list. Text and a dict are one value."""
+    if values is None:
+        return []
+    several = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
+    return list(values) if several else [values]
 
 
 def import_extra(module: str, extra: str) -> ModuleType:
