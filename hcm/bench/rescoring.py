@@ -4,7 +4,8 @@ import copy
 import dataclasses
 import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -15,19 +16,60 @@ import pandas as pd
 from hcm.analysis.subjects import some
 from hcm.analysis.tables import occurrences, parse_table, surprisal_table
 from hcm.bench.metrics import score
+from hcm.bench.options import construct
 from hcm.core.capabilities import GivesProbabilities, HasChunks, can
 from hcm.core.errors import InputError
-from hcm.core.storage import replacing
+from hcm.core.storage import plain, replacing
 from hcm.data.files.grids import GridData
 from hcm.data.files.reading import Reading
+from hcm.data.files.recipe import kept_recipe
 from hcm.data.source import SequenceSource, Source, Split, split_of, stream
 from hcm.grid.model import FrameModel
 from hcm.report.hierarchy import name, symbol_gap
 from hcm.report.page import csv_bytes
+from hcm.results.parts import options_of
 
 log = logging.getLogger(__name__)
 
 Tables = Iterator[tuple[str, pd.DataFrame]]  # by file name, each made only when it is asked for
+
+
+def data_for(checkpoint: Path, factory: partial[Any], typed: Collection[str] = ()) -> Any:
+    """The data that `factory` names, read as the checkpoint's training data were.
+
+    The user's own options win: those `typed` on the command line, and those that a config changed.
+    """
+    recipe, source = kept_recipe(checkpoint), factory.func
+    if recipe is None or recipe.source not in (
+        base.__name__ for base in getattr(source, "__mro__", ())
+    ):
+        data = construct(factory)
+        if isinstance(data, GridData) and data.like is None and data.grid.coding.measures:
+            log.warning(
+                "%s does not keep the colours or scales of its training file. Unless this is that "
+                "file, name it with data.like=FILE, or the model takes one value for another.",
+                checkpoint.name,
+            )
+        return data
+    defaults = {name: plain(each.default) for name, each in options_of(source).items()}
+    own = {
+        name: value
+        for name, value in factory.keywords.items()
+        if name in typed or name not in defaults or plain(value) != defaults[name]
+    }
+    inherited = source.inherited(recipe, own)  # type: ignore[attr-defined]
+    kept = {name: value for name, value in inherited.items() if name not in own}
+    said = " ".join(f"data.{name}={value}" for name, value in kept.items() if name != "like")
+    if said:
+        log.info("Reading as in training: %s", said)
+    try:
+        return construct(partial(factory, **kept))
+    except InputError as error:
+        if not said:
+            raise
+        raise InputError(
+            f"{error}. The checkpoint set {said}; give other values to override them"
+        ) from error
 
 
 def rescore(model: Any, data: Any, seed: int, results: Path | None = None) -> pd.DataFrame:
@@ -94,8 +136,8 @@ def _sequence_tables(model: Any, data: Any, axes: dict[str, Any]) -> Tables:
     def for_file(table: pd.DataFrame) -> pd.DataFrame:
         if isinstance(data, Reading):
             table["source"] = np.array(data.names, dtype=object)[table["sequence"]]
-        if "chunk" in table:
-            table["chunk"] = [name(chunk, gap) for chunk in table["chunk"]]
+        for title in table.columns.intersection(["chunk", "form"]):
+            table[title] = [name(symbols, gap) for symbols in table[title]]
         table[["sequence", "position"]] += 1
         return table.assign(**axes)
 
@@ -107,11 +149,6 @@ def _sequence_tables(model: Any, data: Any, axes: dict[str, Any]) -> Tables:
 
 def _frames(model: Any, data: GridData) -> tuple[dict[str, Any], Tables]:
     frames = data.grid.frames
-    if data.grid.colours is not None and data.like is None:
-        log.warning(
-            "Colours are numbered within each file. Unless this is the training file, name that "
-            "with data.like=FILE, or the model may take one colour for another."
-        )
     surprisal = surprisal_table(model, frames)
     unknown = Counter(frames[~np.isin(frames, model.alphabet)].tolist())
     bits = surprisal["surprisal"]

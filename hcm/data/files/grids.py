@@ -2,9 +2,9 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,14 +14,9 @@ from hcm.data.files import images
 from hcm.data.files.cells import as_list
 from hcm.data.files.channels import open_array, read_channels
 from hcm.data.files.columns import range_ends
-from hcm.data.files.discretise import (
-    MAX_PALETTE,
-    numbered_like,
-    palette_indices,
-    quantile_levels,
-    rounded_z_scores,
-)
+from hcm.data.files.discretise import MAX_PALETTE, Bands, Palette, Scale, check_varying
 from hcm.data.files.doubts import doubt, gathering_doubts
+from hcm.data.files.recipe import Recipe, changed_options
 from hcm.data.files.tables import Table, TableReader, first_of
 from hcm.data.files.text import fingerprints
 from hcm.grid.frames import as_frames, as_numbers, check_size, describe
@@ -29,7 +24,23 @@ from hcm.grid.frames import as_frames, as_numbers, check_size, describe
 RULES = ("auto", "zscore", "quantile", "none")
 FEW_VALUES = 64  # whole numbers with no more different values than this are taken for discrete
 SHORT_GIF, SHOWINGS = 100, 100
+_OF_TABLES = ("columns", "encoding", "delimiter", "header", "sheet")
 log = logging.getLogger(__name__)
+
+
+@dataclass
+class Coding:
+    """What was measured on a file to make it discrete. Another file can be coded the same way."""
+
+    rule: str  # "colours", "zscore", "quantile" or "none"
+    measures: dict[str, np.ndarray] = field(default_factory=dict)  # of a Palette, Scale or Bands
+    channels: list[str] | None = None
+    brightness: tuple[float, float] = (0, 255)  # the levels of black and of white
+
+    @classmethod
+    def restored(cls, stored: dict[str, Any]) -> Self:
+        measures = {name: np.array(values) for name, values in stored["measures"].items()}
+        return cls(**stored | {"measures": measures})
 
 
 @dataclass
@@ -38,6 +49,7 @@ class Grid:
 
     frames: np.ndarray
     rule: str  # how they were made discrete, in words
+    coding: Coding
     channels: list[str] | None = None
     colours: np.ndarray | None = None  # RGBA bytes, for each value
 
@@ -92,70 +104,122 @@ class GridReader:
             if value is not None:
                 doubt(path, f"data.{name} was not used: it applies to tables")
 
-    def read(self, path: Path, like: Path | None = None) -> Grid:
-        """With `like`, colours get the numbers that they have in that file."""
-        grid = self._read(path)
-        if like is None:
-            return grid
-        known = self._read(like).colours
-        if known is None or grid.colours is None:
-            raise InputError(f"data.like numbers colours: both {path} and {like} must be pictures")
-        numbers, colours = numbered_like(grid.colours, known, palette=self.palette)
-        rule = f"{len(grid.colours):,} colours, numbered as in {like.name}"
-        return Grid(numbers[grid.frames], rule, colours=colours)
-
-    def _read(self, path: Path) -> Grid:
+    def read(self, path: Path, like: Coding | None = None) -> Grid:
+        """With `like`, colours and measurements get the values that they had in another file."""
         if not path.exists():
             raise InputError(f"{path} does not exist")
-        if path.is_dir() or path.suffix.lower() in images.SUFFIXES:
-            self.report_unused(path)
-            return self._pictures(*images.read_pixels(path, size=self.size))
         if path.suffix.lower() in (".mp4", ".avi", ".mov", ".mkv", ".webm", ".npz", ".mat"):
             raise InputError(f"{path}: save it as a GIF, a folder of images, .npy or a table")
-        if path.suffix.lower() == ".npy":
+        original, names = None, None
+        if path.is_dir() or path.suffix.lower() in images.SUFFIXES:
             self.report_unused(path)
-            values, names = open_array(path), None
+            values, original = images.read_pixels(path, size=self.size)
+        elif path.suffix.lower() == ".npy":
+            self.report_unused(path)
+            values = open_array(path)
         else:
             values, names = read_channels(first_of(self.tables(path)), self.columns)
         try:
-            return self._array(values, names)
+            if original is not None:
+                return self._images(values, original, like)
+            return self._array(values, names, like)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
 
-    def _array(self, values: np.ndarray, names: list[str] | None) -> Grid:
-        if values.ndim == 4 and values.shape[3] in (3, 4):
-            return self._pictures(images.colour_pixels(values, size=self.size), values.shape[1:3])
-        if values.ndim == 4 and values.shape[3] == 1:
-            values = values[..., 0]
-        values = as_numbers(values[:, None] if values.ndim == 1 else values)
-        bytes_of_images = (self.rule, values.ndim, values.dtype) == ("auto", 3, np.uint8)
-        if bytes_of_images and values.max() > FEW_VALUES:  # shades of grey, and not labels
-            pixels = images.colour_pixels(values[..., None].repeat(3, 3), size=self.size)
-            return self._pictures(pixels, values.shape[1:])
-        return self.discretise(values, names)
+    def _images(self, pixels: np.ndarray, original: tuple[int, ...], like: Coding | None) -> Grid:
+        if pixels.ndim == 4:
+            return self._pictures(pixels, original, (0, 255), like)
+        levels = like.brightness if like else (float(pixels.min()), float(pixels.max()))
+        return self._pictures(images.grey_pixels(pixels, *levels), original, levels, like)
 
-    def discretise(self, values: np.ndarray, names: list[str] | None) -> Grid:
-        """Apply the rule to finite numbers. "auto" keeps whole numbers with few values."""
+    def _array(self, values: np.ndarray, names: list[str] | None, like: Coding | None) -> Grid:
+        if not (values.ndim == 4 and values.shape[3] in (3, 4)):
+            if values.ndim == 4 and values.shape[3] == 1:
+                values = values[..., 0]
+            values = as_numbers(values[:, None] if values.ndim == 1 else values)
+            may_be_grey = (self.rule, values.ndim, values.dtype) == ("auto", 3, np.uint8)
+            if not may_be_grey or (like.rule != "colours" if like else values.max() <= FEW_VALUES):
+                return self.discretise(values, names, like)
+            values = values[..., None].repeat(3, 3)
+        check_size(values.shape[:3])
+        dark_bytes = like is not None and like.brightness[1] > 1 and values.dtype == np.uint8
+        white = 1 if values.max() <= 1 and not dark_bytes else 255
+        pixels = images.colour_pixels(values, white, size=self.size)
+        return self._pictures(pixels, values.shape[1:3], (0, white), like)
+
+    def discretise(
+        self, values: np.ndarray, names: list[str] | None, like: Coding | None = None
+    ) -> Grid:
+        """Apply the rule to finite numbers."""
+        coding = like or self._measure(values, names)
+        if like is not None:
+            values, names = _same_channels(values, names, like)
+        if coding.rule == "none":
+            frames, rule = as_frames(values), "values as they are"
+        elif coding.rule == "zscore":
+            frames = Scale(**coding.measures).apply(values, self.step)
+            rule = f"z-scores over time, rounded to steps of {self.step:g}"
+        else:
+            frames = Bands(**coding.measures).apply(values)
+            rule = f"{len(coding.measures['edges']) + 1} equally common bands, 0 at the median"
+        return Grid(
+            frames,
+            f"{rule}, on the given scale" if like and coding.measures else rule,
+            coding,
+            names,
+        )
+
+    def _measure(self, values: np.ndarray, names: list[str] | None) -> Coding:
+        """The rule "auto" keeps whole numbers with few values, and otherwise takes z-scores."""
         rule = self.rule
         if rule == "auto":
             different = np.unique(values).astype(float)
             discrete = len(different) <= FEW_VALUES and (different == np.rint(different)).all()
             rule = "none" if discrete else "zscore"
         if rule == "none":
-            return Grid(as_frames(values), "values as they are", names)
-        if rule == "zscore":
-            frames = rounded_z_scores(values, step=self.step, constant=self.constant, names=names)
-            return Grid(frames, f"z-scores over time, rounded to steps of {self.step:g}", names)
-        frames = quantile_levels(values, levels=self.levels, constant=self.constant, names=names)
-        return Grid(frames, f"{self.levels} equally common bands, 0 at the median", names)
+            return Coding(rule, {}, names)
+        if self.constant == "refuse":
+            check_varying(values, names)
+        measured = Scale.of(values) if rule == "zscore" else Bands.of(values, self.levels)
+        return Coding(rule, vars(measured), names)
 
-    def _pictures(self, pixels: np.ndarray, original: tuple[int, ...]) -> Grid:
-        frames, colours, found = palette_indices(pixels, palette=self.palette)
+    def _pictures(
+        self,
+        pixels: np.ndarray,
+        original: tuple[int, ...],
+        brightness: tuple[float, float],
+        like: Coding | None,
+    ) -> Grid:
+        if like is not None and like.rule != "colours":
+            raise InputError("it holds pictures, and cannot be coded like a file of numbers")
+        palette = Palette(**like.measures) if like else Palette.of(pixels, self.palette)
+        frames, colours, found = palette.apply(pixels)
         rule = f"shrunk from {describe(original)}; " if original != frames.shape[1:] else ""
         rule += f"{found:,} colours"
         if found > len(colours):
             rule += f" reduced to {len(colours)}"
-        return Grid(frames, f"{rule}, of which the commonest is 0", colours=colours)
+        rule += ", numbered by the given palette" if like else ", of which the commonest is 0"
+        coding = like or Coding("colours", vars(palette), brightness=brightness)
+        return Grid(frames, rule, coding, colours=colours)
+
+
+def _same_channels(
+    values: np.ndarray, names: list[str] | None, like: Coding
+) -> tuple[np.ndarray, list[str] | None]:
+    """The channels that `like` was measured on: by name, or in order if no name is the same."""
+    if like.rule == "colours":
+        raise InputError("it holds numbers, and cannot be coded like a file of pictures")
+    if names and like.channels and names != like.channels and set(names) & set(like.channels):
+        if lacking := [name for name in like.channels if name not in names]:
+            raise InputError(f"it lacks the channel {lacking[0]!r}, which the other file has")
+        values, names = values[:, [names.index(name) for name in like.channels]], like.channels
+    measured = like.measures.get("mean", like.measures.get("edges", values)[0])
+    if measured.shape != values.shape[1:]:
+        raise InputError(
+            f"a frame has {describe(values.shape[1:])} points, but {describe(measured.shape)} in "
+            "the other file"
+        )
+    return values, names
 
 
 class GridData:
@@ -170,15 +234,22 @@ class GridData:
         path: str | None = None,
         repeat: int | str = "auto",
         holdout: float = 0.2,
-        like: str | None = None,
+        like: str | Coding | None = None,
         **reader: Any,
     ) -> None:
         self.is_squid = path is None
         self.path = fetch("squid/octo_25.gif") if path is None else Path(str(path)).expanduser()
         self.holdout = check_float("data.holdout", holdout, 0, 1, ends="[)")
-        self.like = None if like is None else Path(str(like)).expanduser()
+        self.like = None if isinstance(like, Coding | None) else Path(str(like)).expanduser()
+        grids, coding = GridReader(**reader), like if isinstance(like, Coding) else None
         with gathering_doubts() as doubts:
-            self.grid = GridReader(**reader).read(self.path, self.like)
+            self.grid = grids.read(self.path, grids.read(self.like).coding if self.like else coding)
+        self.recipe = Recipe(
+            source="GridData",
+            options=changed_options(GridReader, reader),
+            suffix=self.path.suffix.lower(),
+            coding=asdict(self.grid.coding),
+        )
         count, *shape = self.grid.frames.shape
         if repeat == "auto":
             repeat = SHOWINGS if self.path.suffix.lower() == ".gif" and count <= SHORT_GIF else 1
@@ -188,6 +259,21 @@ class GridData:
         self.summary = "; ".join([self.grid.summary(), *played])
         log.info("Read %s: %s", self.path, self.summary)
         self.summary = "; ".join([self.summary, *doubts])
+
+    @classmethod
+    def inherited(cls, recipe: Recipe, own: dict[str, Any]) -> dict[str, Any]:
+        """The options that a checkpoint's `recipe` adds to the user's `own`."""
+        options = dict(recipe.options)
+        path = Path(str(own.get("path"))).expanduser()
+        if path.is_dir() or path.suffix.lower() in (".npy", *images.SUFFIXES):
+            options = {name: value for name, value in options.items() if name not in _OF_TABLES}
+        given = {name: own[name] for name in ("rule", "levels", "palette") if name in own}
+        then, now = GridReader(**options), GridReader(**options | given)
+        coding = Coding.restored(recipe.coding or {})
+        same_rule = now.rule in (then.rule, coding.rule)
+        if same_rule and (now.levels, now.palette) == (then.levels, then.palette):
+            options["like"] = coding
+        return options
 
     def inputs(self) -> dict[str, str]:
         files = []

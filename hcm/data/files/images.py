@@ -48,22 +48,20 @@ def shrink(image: Image.Image, size: int | None) -> Image.Image:
     return image.resize((width, height), Image.Resampling.NEAREST)
 
 
-def grey_pixels(levels: np.ndarray) -> np.ndarray:
-    """Grey of any depth as RGBA bytes, from black at the lowest level to white at the highest."""
+def grey_pixels(levels: np.ndarray, black: float, white: float) -> np.ndarray:
+    """Grey of any depth as RGBA bytes."""
     if not np.isfinite(levels).all():
         raise InputError("the images hold NaN or infinite pixels: fill or remove them")
-    low, span = float(levels.min()), float(levels.max()) - float(levels.min())
-    grey = np.rint((levels - low) * (255 / (span or 1))).astype(np.uint8)
+    grey = np.rint((levels - black) * (255 / ((white - black) or 1))).clip(0, 255).astype(np.uint8)
     return np.stack([grey, grey, grey, np.full_like(grey, 255)], axis=-1)
 
 
-def colour_pixels(array: np.ndarray, *, size: int | None) -> np.ndarray:
-    """(T, H, W, 3 or 4) colours, from 0 to 255 or as fractions, as RGBA bytes that fit `size`."""
-    check_size(array.shape[:3])
+def colour_pixels(array: np.ndarray, white: float, *, size: int | None) -> np.ndarray:
+    """(T, H, W, 3 or 4) colours, from 0 to `white`, as RGBA bytes that fit `size`."""
     low, high = float(array.min()), float(array.max())
-    if not 0 <= low <= high <= 255:
-        raise InputError(f"colours must lie from 0 to 1 or to 255, not from {low:g} to {high:g}")
-    scale = 255.0 if high <= 1 else 1.0
+    if not 0 <= low <= high <= white:
+        raise InputError(f"colours must lie from 0 to {white:g}, not from {low:g} to {high:g}")
+    scale = 255 / white
     frames = (Image.fromarray(np.rint(frame * scale).astype(np.uint8)) for frame in array)
     return np.stack([np.asarray(shrink(frame, size).convert("RGBA")) for frame in frames])
 
@@ -82,7 +80,10 @@ def _frames(path: Path) -> Iterator[Image.Image]:
 
 
 def read_pixels(path: Path, *, size: int | None) -> tuple[np.ndarray, tuple[int, int]]:
-    """(T, H, W, 4) bytes, shrunk to fit `size`, and the height and width before that."""
+    """The frames, shrunk to fit `size`, and their height and width before that.
+
+    They are (T, H, W, 4) bytes or, for grey that does not fit in a byte, (T, H, W) levels.
+    """
     files = visible_files(path, SUFFIXES) if path.is_dir() else [path]
     if not files:
         raise InputError(f"{path} holds no images ({', '.join(SUFFIXES)})")
@@ -100,5 +101,4 @@ def read_pixels(path: Path, *, size: int | None) -> tuple[np.ndarray, tuple[int,
                 )
             frames.append(np.asarray(shrink(image, size)))
             check_size((max(len(files), len(frames)), *frames[0].shape[:2]))
-    stack = np.stack(frames)
-    return (stack if stack.ndim == 4 else grey_pixels(stack)), original
+    return np.stack(frames), original

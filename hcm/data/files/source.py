@@ -9,6 +9,7 @@ import numpy as np
 from hcm.core.alphabet import Symbol
 from hcm.core.errors import InputError, check_flag, check_float
 from hcm.data.files.doubts import doubt
+from hcm.data.files.recipe import Recipe, changed_options
 from hcm.data.files.sequences import SequenceReader
 from hcm.data.source import Sequences, Source, Split, hold_out
 from hcm.stats.copies import originals
@@ -37,6 +38,7 @@ class FileData(Source):
         self.holdout = check_float("data.holdout", holdout, 0, 1, ends="[)")
         self.keep_copies = check_flag("data.keep_copies", keep_copies)
         self.reading = SequenceReader(**reader).read(str(path))
+        self.recipe = Recipe(source="FileData", options=changed_options(SequenceReader, reader))
         log.info("Read %s: %s", path, self.reading.summary(warnings=False))
         if max(map(len, self.reading.sequences)) == 1:
             raise InputError(
@@ -50,6 +52,10 @@ class FileData(Source):
         return len(self.reading.sequences) > 1 and bool(
             self.reading.kinds & {"characters", "tokens"}
         )
+
+    @classmethod
+    def inherited(cls, recipe: Recipe, own: dict[str, Any]) -> dict[str, Any]:
+        return recipe.options
 
     def inputs(self) -> dict[str, str]:
         return self.reading.inputs

@@ -11,7 +11,7 @@ from PIL import Image
 from scipy.stats import zscore
 
 from hcm import InputError
-from hcm.data.files.discretise import palette_indices, quantile_levels, rounded_z_scores
+from hcm.data.files.discretise import Palette
 from hcm.data.files.grids import GridData, GridReader
 
 VALUES = np.random.default_rng(0).normal(size=(30, 3)).round(4)
@@ -67,7 +67,7 @@ def test_many_colours_share_a_palette_and_transparency_is_one_colour():
     rng = np.random.default_rng(0)
     pixels = rng.integers(0, 256, (*VIDEO.shape, 4), np.uint8)
     pixels[..., 3] = np.where(VIDEO == 0, 0, 255)
-    values, colours, found = palette_indices(pixels, palette=9)
+    values, colours, found = Palette.of(pixels, 9).apply(pixels)
     assert (found, len(colours)) == (np.count_nonzero(VIDEO) + 1, 9)
     assert np.array_equal(values == 0, VIDEO == 0)
     assert np.abs(colours[values].astype(int) - pixels)[VIDEO > 0].mean() < 35
@@ -182,10 +182,10 @@ def test_a_huge_array_is_refused_unread(tmp_path):
         read(tmp_path / "a.npy")
 
 
-@pytest.mark.parametrize("rule", [rounded_z_scores, quantile_levels])
+@pytest.mark.parametrize("rule", ["zscore", "quantile"])
 def test_a_constant_channel_can_be_empty(rule):
     values = np.c_[VALUES[:, 0], np.full(30, 0.1)]
-    found = rule(values, constant="empty")
+    found = GridReader(rule=rule, constant="empty").discretise(values, None).frames
     assert found[:, 0].any() and not found[:, 1].any()
 
 
