@@ -1,8 +1,8 @@
 defaults:
   - _self_
   - study: benchmark
+  - model: hcm  # before data, whose files may choose another
   - data: generator
-  - model: hcm
   - trainer: auto
   - callbacks: none
   - logger: none
@@ -12,7 +12,9 @@ defaults:
   - override hydra/job_logging: none
 
 results: results  # the folder for cells, checkpoints, logs and the report
-seed: 0
+track: null  # frozen, adaptive or both: whether models may learn from the held-out sequence they read
+seed: 0  # with -m, seed=0,1,2 gives replicates, which the report pools
+force: false  # compute the cells again, also those that are stored
 shard: 1/1  # with -m, shard=1/2,2/2 splits a job's cells between two processes
 
 hydra:

@@ -1,6 +1,7 @@
 """The two commands. Only this file knows Hydra, and heavy imports wait until they are needed."""
 
 import itertools
+import math
 import os
 import re
 import shlex
@@ -13,26 +14,32 @@ from string import Template
 from typing import TYPE_CHECKING, Any
 
 import hydra
+from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException
 from hydra.experimental.callback import Callback
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from hcm.bench import arguments, usage
+from hcm.bench import arguments
 from hcm.bench.console import log, terminal
 from hcm.core.errors import InputError, check_int, describe, did_you_mean
+from hcm.core.storage import remove_abandoned
+from hcm.data.catalogue import ENTRIES
 
 if TYPE_CHECKING:
+    from hcm.bench.runner import Request
     from hcm.results.progress import Progress
 
 _GROUPS = ("study", "data", "model", "trainer", "callbacks", "logger", "launcher", "experiment")
 _OPTUNA = "hydra/sweeper/optuna"
-_TRAIN_KEYS = (*_GROUPS, "results", "seed", "shard", "online_decay", "short_term_memory")
+_TRAIN_KEYS = (*_GROUPS, "results", "track", "seed", "force", "shard", "online_decay")
 _EVALUATE_KEYS = (
     *("study", "data", "results", "published", "checkpoint", "architecture", "dashboard", "seed"),
+    *("model", "track"),
 )
 
 
@@ -53,14 +60,27 @@ def _factory(node: Any) -> partial[Any]:
 
 
 def _settings(cfg: DictConfig, known: tuple[str, ...]) -> dict[str, Any]:
-    from hcm.bench.options import check_keys
-
+    _refuse_hidden_configs()
     try:
         config: Any = OmegaConf.to_container(cfg, resolve=True, throw_on_missing=True)
     except MissingMandatoryValue as error:
         raise InputError(f"{error.full_key} has no default: add {error.full_key}=VALUE") from error
-    check_keys(config, known, re.findall(r"\$\{(?:[\w.]+:)?(\w+)", OmegaConf.to_yaml(cfg)))
+    arguments.check_keys(
+        config, known, re.findall(r"\$\{(?:[\w.]+:)?(\w+)", OmegaConf.to_yaml(cfg))
+    )
     return config
+
+
+def _refuse_hidden_configs() -> None:
+    """Hydra takes our config where a user's folder has one of the same name, and says nothing."""
+    about: Any = HydraConfig.get()
+    folders = [Path(each.path) for each in about.runtime.config_sources if each.schema == "file"]
+    if not folders:
+        return
+    loader = GlobalHydra.instance().config_loader()
+    used = loader.compute_defaults_list(about.job.config_name, about.overrides.task, RunMode.RUN)
+    for name in (each.config_path for each in used.defaults if not each.primary):
+        arguments.check_not_hidden(f"{name}.yaml", folders)
 
 
 def _is_search(about: Any) -> bool:
@@ -72,13 +92,14 @@ class Watcher(Callback):
     """In the process that the user started: writes the plan, and follows the jobs."""
 
     progress: "Progress | None" = None
+    command = ""  # as it was typed
     cleanup = ExitStack()
 
     def on_run_start(self, config: DictConfig, **_: Any) -> None:
         self._start(Path(config.hydra.run.dir).parent, [list(config.hydra.overrides.task)], [])
 
     def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
-        from hcm.bench.workers import isolated_workers
+        from hcm.bench.workers import isolated_workers, visible_gpus
         from hcm.results.runs import Run
 
         sweeper, folder = config.hydra.sweeper, Path(config.hydra.sweep.dir)
@@ -98,56 +119,123 @@ class Watcher(Callback):
             ]
             jobs = list(map(list, itertools.product(*choices)))
         self._start(folder, jobs, swept)
-        Watcher.cleanup.enter_context(isolated_workers(Run(folder).record_kill))
+        names_gpu = any("cuda:" in word for word in [config.trainer.accelerator, *sys.argv])
+        gpus = [] if names_gpu else visible_gpus()
+        Watcher.cleanup.enter_context(isolated_workers(Run(folder).record_kill, gpus))
 
     def _start(self, folder: Path, jobs: list[list[str]], swept: list[str]) -> None:
         from hcm.results.progress import Progress
         from hcm.results.runs import Run
 
         try:
-            Run(folder).write_plan(jobs, swept)
+            remove_abandoned(
+                folder.parents[1], "cells", "checkpoints", "report", "runs/*", "runs/*/*"
+            )
+            Run(folder).write_plan(jobs, swept, Watcher.command)
         except OSError as error:  # Hydra would turn an exception here into a warning, and go on
             sys.exit(f"error: cannot write results: {describe(error)}")
         Watcher.progress = Progress(Run(folder), len(jobs))
 
 
-def _job(cfg: DictConfig) -> float | None:
-    from hcm.bench.session import Session
-    from hcm.results.runs import Run
+def _built(node: dict[str, Any] | None) -> Any:
+    from hcm.results.parts import construct
+
+    return construct(_factory(node)) if node and "_target_" in node else None
+
+
+def _option(group: str, name: str) -> dict[str, Any]:
+    """What GROUP=NAME stands for, without the command's overrides."""
+    node: Any = OmegaConf.to_container(hydra.compose(f"{group}/{name}")[group], resolve=True)
+    return node
+
+
+def _request(cfg: DictConfig) -> "Request":
+    """Resolve a job's config into values and objects. Nothing below this needs Hydra."""
+    from hcm.bench.fitting import TrainerSettings
+    from hcm.bench.job import Job
+    from hcm.bench.runner import Request
     from hcm.studies import sections
 
     about: Any = HydraConfig.get()
-    return Session(
-        run=Run(Path(about.runtime.output_dir).parent),
-        number=about.job.get("num", 0),
-        choices=dict(about.runtime.choices),
-        overrides=list(about.overrides.task),
-        configure=partial(_settings, cfg, _TRAIN_KEYS),
-        factory=_factory,
-        peers=lambda name: _factory(hydra.compose(f"model/{name}").model),
-        sections=sections,
-        is_alone=about.mode.name == "RUN",
+    config, choices = _settings(cfg, _TRAIN_KEYS), dict(about.runtime.choices)
+    study, model = _built(config["study"]), _factory(config["model"])
+    options, callbacks = dict(config["trainer"]), config.get("callbacks") or {}
+    device, threads = options.pop("accelerator"), options.pop("threads")
+    for name, node in callbacks.items():
+        if node is not None and not (isinstance(node, dict) and "_target_" in node):
+            raise InputError(f"callbacks.{name} needs a _target_, the callback's class")
+    callbacks = {name: _factory(node) for name, node in callbacks.items() if node is not None}
+    trainer, seed = (
+        TrainerSettings(options=options, callbacks=callbacks),
+        check_int("seed", config["seed"], 0),
+    )
+    data = _built(config.get("data"))
+    job = Job(
+        model_name=choices["model"],
+        model_factory=model,
+        data=data,
+        seed=seed,
+        results=Path(str(config["results"])),
+        device=device,
+        threads=check_int("trainer.threads", threads, 1),
+        trainer=trainer,
+        references={
+            name: _factory(_option("model", name))
+            for name in getattr(
+                study,
+                "references",
+                ("ngram",) if study.name == "benchmark" and hasattr(data, "reading") else (),
+            )
+        },
         is_searched=_is_search(about),
-    ).execute()
+    )
+    logger = _factory(config["logger"]) if config.get("logger") else None
+    return Request(
+        config=config,
+        study_name=choices["study"],
+        study=study,
+        job=job,
+        logger=logger,
+        sections=sections,
+    )
+
+
+def _job(cfg: DictConfig) -> float | None:
+    """Run one job. A sweeper that searches gets its mean validation bits."""
+    from hcm.bench.runner import Runner
+    from hcm.results.runs import Run
+
+    about: Any = HydraConfig.get()
+    run = Run(Path(about.runtime.output_dir).parent)
+    runner = Runner(run, about.job.get("num", 0), list(about.overrides.task))
+    with runner.recording():
+        runner.begin()
+        runner.run(_request(cfg))
+        if about.mode.name == "RUN" and runner.cells:
+            from hcm.report.groups import summary
+
+            log.info("%s", summary(runner.cells))
+    failed = _is_search(about) and not runner.status.succeeded
+    return math.inf if failed else runner.validation_bits()
 
 
 def _rescore(config: dict[str, Any]) -> str:
-    from hcm.bench.options import construct
-    from hcm.bench.rescoring import rescore
+    from hcm.bench.rescoring import data_for, rescore
 
     if not config.get("data"):
         raise InputError("say what to score the checkpoint on: data=file data.path=FILE")
-    data = construct(_factory(config["data"]))
+    typed = [each.lstrip("+").partition("=")[0] for each in HydraConfig.get().overrides.task]
+    checkpoint = Path(str(config["checkpoint"]))
+    options = [key.split(".")[1] for key in typed if key.startswith("data.")]
+    data = data_for(checkpoint, _factory(config["data"]), options)
     from hcm.training import load_checkpoint
 
     name = config["architecture"]
-    architecture = name and _factory({"_target_": name}).func
-    model = load_checkpoint(str(config["checkpoint"]), architecture=architecture)
-    asked = any(each.startswith("results=") for each in HydraConfig.get().overrides.task)
-    results = Path(str(config["results"])) if asked else None
-    return rescore(model, data, check_int("seed", config["seed"], 0), results).to_string(
-        index=False
-    )
+    model = load_checkpoint(checkpoint, architecture=name and _factory({"_target_": name}).func)
+    results = Path(str(config["results"])) if "results" in typed else None
+    seed = check_int("seed", config["seed"], 0)
+    track = {"track": config["track"]} if "track" in config else {}
+    return rescore(model, data, seed, results, **track).to_string(index=False)
 
 
 def _evaluate(config: dict[str, Any]) -> str:
@@ -165,20 +253,29 @@ def _evaluate(config: dict[str, Any]) -> str:
     return f"Wrote {page}"
 
 
+def _program(command: str) -> str:
+    """How the user calls "train" or "evaluate"."""
+    return f"python {command}.py" if sys.argv[0].endswith(".py") else f"hcm-{command}"
+
+
 def _help(config_name: str) -> str:
     """What Hydra would print. It takes a second longer, as it copies all configs for each group."""
     with hydra.initialize_config_module("hcm.conf", version_base="1.3"):
         cfg = hydra.compose(config_name, return_hydra_config=True)
     settings = OmegaConf.masked_copy(cfg, [str(key) for key in cfg if key != "hydra"])
     return Template(cfg.hydra.help.template).substitute(
-        APP_CONFIG_GROUPS=usage.groups(), CONFIG=OmegaConf.to_yaml(settings)
+        APP_CONFIG_GROUPS=arguments.groups(ENTRIES), CONFIG=OmegaConf.to_yaml(settings)
     )
 
 
 def _run(task: Callable[[DictConfig], Any], config_name: str) -> int:
     """Run under Hydra, and return the exit status. HYDRA_FULL_ERROR=1 shows tracebacks."""
+    for name in ENTRIES:
+        node = {"_target_": "hcm.data.catalogue.source.PublicData", "name": name}
+        ConfigStore.instance().store(group="data", name=name, node=node)
+    Watcher.command = f"{_program(config_name)} {shlex.join(sys.argv[1:])}"
     sys.argv[1:] = arguments.prepare(sys.argv[1:])
-    OmegaConf.register_new_resolver("experiments", usage.experiments, replace=True)
+    OmegaConf.register_new_resolver("experiments", arguments.experiments, replace=True)
     if sys.argv[1:] in (["--help"], ["-h"]):
         print(_help(config_name))
         return 0
@@ -232,7 +329,7 @@ def _sum_up(progress: "Progress") -> bool:
             "1 cell" if computed == 1 else f"{computed} cells",
             sum(status.skipped for status in statuses),
             f"; {bad} of {len(statuses)} jobs failed or did not finish" if bad else "",
-            "python evaluate.py" if sys.argv[0].endswith(".py") else "hcm-evaluate",
+            _program("evaluate"),
             shlex.quote(str(progress.run.folder.parents[1])),
         )
     if (best := progress.run.folder / "optimization_results.yaml").exists():

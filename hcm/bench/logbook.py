@@ -1,19 +1,21 @@
 """Where a job's losses go as they happen, and its cells at the end: what `logger=` names."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from hcm.bench.options import construct
 from hcm.core.errors import InputError
 from hcm.results.cell import Cell
-from hcm.results.parts import options_of
+from hcm.results.parts import construct, full_name, is_ours, options_of
 from hcm.results.runs import About
 
 if TYPE_CHECKING:
     from hcm.report.blocks import Sections
+
+_NOT_ON_WINDOWS = r'[<>:"/\\|?*\x00-\x1f]|[. ]$'
 
 
 class Logbook:
@@ -35,11 +37,10 @@ class _PerFit(Logbook):
     about: About
 
     def for_fit(self, name: str) -> Any:
-        accepted = options_of(self.factory.func)
-        offered = {"name": self.about.name.replace("/", "_")[:120], "version": name}
-        given = self.factory.keywords
+        accepted, given = options_of(self.factory.func), self.factory.keywords
+        offered = {"name": re.sub(_NOT_ON_WINDOWS, "_", self.about.name[:120]), "version": name}
         try:
-            logger = construct(
+            return construct(
                 self.factory,
                 **{k: v for k, v in offered.items() if k in accepted and k not in given},
             )
@@ -48,7 +49,6 @@ class _PerFit(Logbook):
                 f"this logger needs a package ({error}); for logger=tensorboard, run "
                 "pip install '.[tensorboard]' in your hcm-bench checkout"
             ) from error
-        return logger
 
 
 @dataclass
@@ -58,9 +58,20 @@ class _OneRun(Logbook):
     run: Any
 
     def for_fit(self, name: str) -> Any:
-        from hcm.bench.relay import Relay
+        from lightning.pytorch.loggers import Logger
 
-        return Relay(self.run.new_fit())
+        receive = self.run.new_fit()
+
+        class Relay(Logger):
+            name, version = "relay", 0
+
+            def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
+                receive(metrics, step or 0)
+
+            def log_hyperparams(self, *_: Any, **__: Any) -> None:
+                """The run has the job's config already."""
+
+        return Relay()
 
     def record(self, cells: list[Cell], sections: "Sections", *, failed: bool) -> None:
         self.run.record(cells, sections, failed=failed)
@@ -70,9 +81,9 @@ class _OneRun(Logbook):
 def open_logbook(factory: partial[Any] | None, about: About) -> Iterator[Logbook]:
     if factory is None:
         yield Logbook()
-    elif factory.func.__module__.startswith("hcm."):
+    elif is_ours(full_name(factory.func)):
         with construct(factory).open(about) as run:
-            yield _OneRun(run)
+            yield Logbook() if run is None else _OneRun(run)
     else:
         logbook = _PerFit(factory, about)
         logbook.for_fit("check")  # so that a mistake shows before any work

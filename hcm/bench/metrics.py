@@ -1,24 +1,24 @@
-"""The one evaluation. It asks a model only for what the public interface offers."""
+"""The metrics of a fitted model. They ask it only for what the public interface offers."""
 
 from collections.abc import Sequence
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
+from hcm.bench.scoring import held_out, on_split
 from hcm.chunking.chunk_model import Chunk, parse_codes
 from hcm.core.capabilities import HasChunks, HasSize, Samples, can
-from hcm.core.errors import InputError
-from hcm.core.model import SequenceModel, sample_codes
+from hcm.core.model import sample_codes
+from hcm.core.tracks import Track
 from hcm.data.generators.hierarchy import Hierarchy
 from hcm.data.source import Split, stream
 
 KL_SAMPLE = 50_000
 _REFERENCE_SAMPLE = 500_000
-_ROUNDING = 1e-4  # bits by which a certain symbol's surprisal may fall below 0
 _UNSEEN = 0.5  # the count of a chunk that the truth's sample never holds: such a parse must cost
 
 
-class Scores(TypedDict):
+class Metrics(TypedDict):
     """docs/metrics.md defines each. One that does not apply to the model or the data is None."""
 
     kl_paper: float | None
@@ -33,35 +33,6 @@ class Scores(TypedDict):
     parameters: int | None
     oracle_kl_paper: NotRequired[float]
     oracle_kl: NotRequired[float]
-
-
-def surprisals(model: Any, sequences: Sequence[Any]) -> list[np.ndarray]:
-    """Of each sequence. Our models take them all at once, and a user's may take only one."""
-    if sequences and getattr(type(model), "surprisal", None) is SequenceModel.surprisal:
-        return model.surprisal([list(seq) if isinstance(seq, str) else seq for seq in sequences])
-    return [_checked_surprisal(model, seq) for seq in sequences]
-
-
-def _checked_surprisal(model: Any, seq: Any) -> np.ndarray:
-    bits, method = np.asarray(model.surprisal(seq)), f"{type(model).__name__}.surprisal"
-    if bits.shape != (len(seq),):
-        raise InputError(
-            f"{method} must give a number for each of {len(seq):,} symbols, the first included, "
-            f"and gave the shape {bits.shape}"
-        )
-    if (bits < -_ROUNDING).any():
-        raise InputError(f"{method} must give -log2 p, which is never negative: {bits.min():.3g}")
-    return bits
-
-
-def mean_bits(model: Any, sequences: Sequence[Any]) -> float | None:
-    """Mean surprisal per symbol, or None without data."""
-    if not sequences:
-        return None
-    bits = float(np.concatenate(surprisals(model, sequences)).mean())
-    if not np.isfinite(bits):
-        raise FloatingPointError("the model diverged: its held-out surprisal is not finite")
-    return bits
 
 
 def parse_counts(truth: Hierarchy, codes: np.ndarray) -> np.ndarray:
@@ -112,21 +83,42 @@ def recovery(learned: Sequence[Chunk], true: Sequence[Chunk]) -> dict[str, Any]:
     }
 
 
-def score(model: Any, split: Split, seed: int, *, kl_sample: int = KL_SAMPLE) -> Scores:
+def measure(
+    model: Any, split: Split, seed: int, *, track: Track | None = None, kl_sample: int = KL_SAMPLE
+) -> Metrics:
     """Every metric of a fitted model that it and the data allow."""
     length, truth = sum(map(len, split.train)), split.truth
     chunks = model.chunks if can(model, HasChunks) else None
     scores: Any = dict.fromkeys(["kl_paper", "kl", "excess_bits", "recall", "precision", "exact"])
     scores |= {
         "length": length,
-        "bits": mean_bits(model, split.test),
+        "bits": on_split(model, split, track).bits,
         "chunks": None if chunks is None else len(longer_chunks(chunks)),
         "parameters": model.n_parameters if can(model, HasSize) else None,
     }
     if truth is not None and split.test:
-        scores["excess_bits"] = scores["bits"] - mean_bits(truth, split.test)
+        scores["excess_bits"] = scores["bits"] - held_out(truth, split.test).bits
     if isinstance(truth, Hierarchy) and can(model, Samples):
         scores |= kl_scores(model, truth, length, seed, kl_sample)
     if chunks is not None and can(truth, HasChunks):
         scores |= recovery(chunks, truth.chunks)
     return scores
+
+
+# Until the studies have switched.
+Scores = Metrics
+
+
+def surprisals(model: Any, sequences: Sequence[Any]) -> list[np.ndarray]:
+    track: Any = "adaptive" if getattr(model, "memory", None) is True else "frozen"
+    return held_out(model, sequences, track=track).surprisals
+
+
+def mean_bits(model: Any, sequences: Sequence[Any]) -> float | None:
+    track: Any = "adaptive" if getattr(model, "memory", None) is True else "frozen"
+    return held_out(model, sequences, track=track).bits
+
+
+def score(model: Any, split: Split, seed: int, *, kl_sample: int = KL_SAMPLE) -> Metrics:
+    track: Any = "adaptive" if getattr(model, "memory", None) is True else "frozen"
+    return measure(model, split, seed, track=track, kl_sample=kl_sample)

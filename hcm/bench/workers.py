@@ -3,11 +3,13 @@
 In joblib's own pool, a killed worker ends all the others, and a killed parent ends none.
 """
 
+import itertools
 import math
 import os
+import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -21,6 +23,18 @@ from hcm.core.errors import InputError
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 _MOST_BARREN_DEATHS = 3  # of workers that had not yet begun their job
+
+
+def visible_gpus() -> list[str]:
+    """Their names for CUDA_VISIBLE_DEVICES. Asking torch would take seconds."""
+    if (chosen := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        names = (name.strip() for name in chosen.split(","))
+        return list(itertools.takewhile(lambda name: name not in ("", "-1"), names))  # as CUDA does
+    command = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+    try:
+        return subprocess.check_output(command, text=True, timeout=30).split()
+    except (OSError, subprocess.SubprocessError):
+        return []
 
 
 def _start_worker(parent: int) -> None:
@@ -41,10 +55,12 @@ def _start_worker(parent: int) -> None:
 class _Workers(ThreadingBackend):
     """Each thread hands its jobs to a process of its own, and replaces it if it dies."""
 
-    def __init__(self, on_kill: Callable[[int], bool], **options: Any) -> None:
+    def __init__(self, on_kill: Callable[[int], bool], gpus: Sequence[str], **options: Any) -> None:
         super().__init__(**options)
         self._on_kill, self._stopped = on_kill, False
         self._processes: dict[int, ProcessPoolExecutor] = {}  # by thread
+        self._gpus, self._numbers = gpus, itertools.count()
+        self._number_of: dict[int, int] = {}  # each thread keeps its number, and so its GPU
 
     def submit(self, func: Callable[[], Any], callback: Any = None) -> Any:
         return super().submit(partial(self._run, func), callback)
@@ -52,11 +68,13 @@ class _Workers(ThreadingBackend):
     def _process(self) -> ProcessPoolExecutor:
         if (thread := threading.get_ident()) not in self._processes:
             share = str(max(joblib.cpu_count() // self._n_jobs, 1))
+            env = {name: os.environ.get(name, share) for name in _THREAD_LIMITS}
+            if thread not in self._number_of:
+                self._number_of[thread] = next(self._numbers)
+            if self._gpus:
+                env["CUDA_VISIBLE_DEVICES"] = self._gpus[self._number_of[thread] % len(self._gpus)]
             self._processes[thread] = ProcessPoolExecutor(
-                max_workers=1,
-                initializer=_start_worker,
-                initargs=(os.getpid(),),
-                env={name: os.environ.get(name, share) for name in _THREAD_LIMITS},
+                max_workers=1, initializer=_start_worker, initargs=(os.getpid(),), env=env
             )
         return self._processes[thread]
 
@@ -85,12 +103,13 @@ class _Workers(ThreadingBackend):
 
 
 @contextmanager
-def isolated_workers(on_kill: Callable[[int], bool]) -> Iterator[None]:
+def isolated_workers(on_kill: Callable[[int], bool], gpus: Sequence[str]) -> Iterator[None]:
     """Stand in for joblib's "loky" backend, the only one that Hydra's launcher asks for.
 
     `on_kill` is told the id of a process that died, and says whether it had begun a job.
+    The workers are dealt to `gpus` in turn, and each sees its own alone.
     """
-    joblib.register_parallel_backend("loky", partial(_Workers, on_kill))
+    joblib.register_parallel_backend("loky", partial(_Workers, on_kill, gpus))
     try:
         yield
     finally:

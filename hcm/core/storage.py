@@ -5,10 +5,13 @@ import hashlib
 import json
 import math
 import os
+import re
+import socket
 import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +20,36 @@ import numpy as np
 from hcm.core.errors import InputError, NewerFormatError
 
 StrPath = str | os.PathLike[str]
+
+_SCRATCH = re.compile(r"\.(?:(?P<machine>[0-9a-f]{8})-(?P<process>\d+)-)?[0-9a-f]{32}\.part")
+_ABANDONED_AFTER = 3600  # seconds without a change
+
+
+@cache
+def _machine() -> str:
+    return digest(socket.gethostname())[:8]
+
+
+def _is_abandoned(path: Path) -> bool:
+    """Whether this is a scratch file of `replacing` whose writer is gone."""
+    import psutil
+
+    if not (named := _SCRATCH.fullmatch(path.name)):
+        return False
+    has_ended = named["machine"] == _machine() and not psutil.pid_exists(int(named["process"]))
+    return has_ended or time.time() - path.stat().st_mtime > _ABANDONED_AFTER
+
+
+def remove_abandoned(root: Path, *folders: str) -> None:
+    """Delete what killed writes left in `root`, or in the folders in it that match these globs."""
+    for folder in folders or (".",):
+        for path in root.glob(f"{folder}/.*.part"):
+            with suppress(OSError):
+                if _is_abandoned(path):
+                    path.unlink()
+
+
+_tidy_once = cache(remove_abandoned)
 
 
 def _replace(scratch: Path, target: Path) -> None:
@@ -34,7 +67,8 @@ def replacing(path: StrPath) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` if the block succeeds."""
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(f".{uuid.uuid4().hex}.part")
+    _tidy_once(target.parent)
+    scratch = target.with_name(f".{_machine()}-{os.getpid()}-{uuid.uuid4().hex}.part")
     try:
         yield scratch
         with scratch.open("rb+") as written:

@@ -9,16 +9,17 @@ from typing import Any
 import pandas as pd
 
 from hcm.core.storage import digest
+from hcm.core.tracks import TRACKS
 from hcm.report.style import model_order
 from hcm.results.cell import Cell
-from hcm.results.identity import Comparison, canonical, content
+from hcm.results.identity import CommonTerms, canonical, content
 
 _OF_THE_MODEL = ("model.", "trainer.", "callbacks.")
 
 
 @dataclass
 class Group:
-    """A study's cells that differ only in their axes and in the model that `label` names."""
+    """A study's cells that differ only in their axes, track, seed and `label`."""
 
     study: str
     condition: str  # the settings that tell it from the study's other groups
@@ -54,33 +55,42 @@ def _differences(settings: Sequence[dict[str, Any]]) -> list[str]:
     ]
 
 
-def _condition(cell: Cell, terms: Comparison) -> dict[str, Any]:
-    shared = {k: v for k, v in terms.settings(cell).items() if not k.startswith(_OF_THE_MODEL)}
+def _but_the_seed(cell: Cell, terms: CommonTerms) -> dict[str, Any]:
+    return {key: value for key, value in terms.settings(cell).items() if key != "seed"}
+
+
+def _condition(cell: Cell, terms: CommonTerms) -> dict[str, Any]:
+    shared = {
+        k: v for k, v in _but_the_seed(cell, terms).items() if not k.startswith(_OF_THE_MODEL)
+    }
     files = {"content": digest(content(cell))[:6]} if cell.inputs else {}
     return {**shared, "protocol": cell.protocol, "data version": cell.version("data"), **files}
 
 
-def _as_given(cell: Cell, terms: Comparison) -> dict[str, Any]:
+def _as_given(cell: Cell, terms: CommonTerms) -> dict[str, Any]:
     """The condition, with its paths as the user wrote them."""
     paths = {key: cell.settings[key] for key in cell.places if not key.startswith(_OF_THE_MODEL)}
     return _condition(cell, terms) | paths
 
 
-def _label(cells: list[Cell], terms: Comparison) -> None:
+def _label(cells: list[Cell], terms: CommonTerms) -> None:
     by_model = defaultdict(list)
     for cell in cells:
         by_model[cell.model].append(cell)
     for model, peers in by_model.items():
-        for cell, own in zip(peers, _differences(list(map(terms.settings, peers))), strict=True):
+        differences = _differences([_but_the_seed(cell, terms) for cell in peers])
+        for cell, own in zip(peers, differences, strict=True):
             marks = [own] if own else []
             if terms.is_older(cell, "model"):
                 marks.append(f"older version {cell.version('model')}")
+            if cell.stale:
+                marks.append("stale")
             cell.label = f"{model} ({', '.join(marks)})" if marks else model
 
 
 def group(cells: Sequence[Cell]) -> list[Group]:
     """Sort cells into groups, and label them."""
-    terms = Comparison(cells)
+    terms = CommonTerms(cells)
     studies: dict[str, dict[str, list[Cell]]] = defaultdict(lambda: defaultdict(list))
     for cell in cells:
         studies[cell.study][canonical(_condition(cell, terms))].append(cell)
@@ -89,7 +99,9 @@ def group(cells: Sequence[Cell]) -> list[Group]:
         conditions = _differences([_as_given(each[0], terms) for each in by_condition.values()])
         for condition, members in zip(conditions, by_condition.values(), strict=True):
             _label(members, terms)
-            members.sort(key=lambda c: (model_order(c.label), _sortable(c.axes)))
+            members.sort(
+                key=lambda c: (model_order(c.label), _sortable(c.axes), c.seed, c.track != "frozen")
+            )
             groups.append(Group(study, condition, members))
     return sorted(groups, key=lambda each: (each.study, each.condition))
 
@@ -99,10 +111,15 @@ def _sortable(axes: dict[str, Any]) -> list[tuple[float, str]]:
 
 
 def rows(cells: Sequence[Cell], key: str = "rows") -> pd.DataFrame:
-    """The cells' rows under `key`, after `model`, `variant` (the cell's label) and the axes."""
+    """The cells' rows under `key`, after `model`, `variant` (the cell's label) and the axes.
+
+    The last columns are `track`, in a study that has tracks, and `seed`.
+    """
     frame = pd.DataFrame(
         [
             {"model": cell.model, "variant": cell.label, **cell.axes, **row}
+            | ({"track": cell.track} if cell.track else {})
+            | {"seed": cell.seed}
             for cell in cells
             for row in cell.result.get(key, [])
         ]
@@ -111,13 +128,22 @@ def rows(cells: Sequence[Cell], key: str = "rows") -> pd.DataFrame:
     return frame.astype(dict.fromkeys(blank, float))
 
 
+def by_track(cells: Sequence[Cell]) -> dict[str | None, list[Cell]]:
+    """The cells of each track, frozen first."""
+    found = {track: [cell for cell in cells if cell.track == track] for track in (None, *TRACKS)}
+    return {track: own for track, own in found.items() if own}
+
+
 def summary(cells: Sequence[Cell]) -> str:
-    """One line with the means of the cells' main numbers."""
-    means = rows(cells).drop(columns=[*cells[0].axes, "length"], errors="ignore")
-    means = means.select_dtypes("number").mean().dropna()
-    shown = ", ".join(
-        f"{name} {value:{'.4g' if abs(value) < 1000 else '.0f'}}"
-        for name, value in means.head(8).items()
-    )
-    averaged = f", mean of {len(cells)} cells" if len(cells) > 1 else ""
-    return f"{cells[0].model}{averaged}: {shown}"
+    """For each track, a line with the means of the cells' main numbers."""
+    lines = []
+    for track, own in by_track(cells).items():
+        means = rows(own).drop(columns=[*own[0].axes, "length", "seed"], errors="ignore")
+        means = means.select_dtypes("number").mean().dropna()
+        shown = ", ".join(
+            f"{name} {value:{'.4g' if abs(value) < 1000 else '.0f'}}"
+            for name, value in means.head(8).items()
+        )
+        about = [own[0].model, track, f"mean of {len(own)} cells" if len(own) > 1 else None]
+        lines.append(f"{', '.join(filter(None, about))}: {shown}")
+    return "\n".join(lines)

@@ -48,7 +48,7 @@ def _curves(cells: list[Cell], prefix: str) -> list[dict[str, float]]:
     """Means over replicates: a point per training length, or one if the study has no lengths."""
     frame = rows(cells)
     numbers = frame.select_dtypes(["number", "bool"]).drop(
-        columns=["graph", "depth"], errors="ignore"
+        columns=["graph", "depth", "seed"], errors="ignore"
     )
     parts = {prefix: numbers}
     if not prefix and "depth" in frame:

@@ -18,15 +18,27 @@ class Cell(Generic[Result]):
     settings: dict[str, Any]  # by dotted key, as they were given
     axes: dict[str, Any]  # where in the study it lies, such as depth, length and graph
     inputs: dict[str, str]  # the SHA-256 of each data file, by path
+    track: str | None = None  # None in a study without tracks
+    adaptation: str | None = None  # how the model learned as it read, in the adaptive track
     parts: dict[str, Part] = field(default_factory=dict)  # by config group
     places: dict[str, str] = field(default_factory=dict)  # the settings that name files, absolute
     listed: list[str] | None = None  # the files that lay in those places
+    data: str | None = None  # a hash of what a user's source gave, if it names no inputs
+    # The SHA-256 of each of the user's own modules, by path. None if it was not recorded.
+    code: dict[str, str] | None = None
+    uses: dict[str, str] = field(default_factory=dict)  # versions of the libraries and other models
     # Its "rows" are the cell's rows of the study's CSV.
     result: Result = field(default_factory=dict)  # type: ignore[assignment]
     provenance: dict[str, Any] = field(default_factory=dict)
-    # The last two are not stored.
+    # The rest is not stored.
     key: str = ""  # the name of its file
     label: str = ""  # the model's name, with what tells it from its peers
+    stale: bool = False  # a file of its data or its code has changed since
+
+    @property
+    def seed(self) -> int:
+        """The command's `seed`. Cells that differ in it alone are replicates."""
+        return self.settings.get("seed", 0)
 
     def version(self, group: str) -> int:
         """The version of the "model" or of the "data" that made it."""

@@ -1,4 +1,4 @@
-"""Whether the data files are still those that a cell was computed from."""
+"""Whether the files of data and of code are still those that a cell was computed from."""
 
 import hashlib
 from collections.abc import Iterable
@@ -9,6 +9,8 @@ from pathlib import Path
 from hcm.core.errors import InputError
 from hcm.data.files.text import find_files
 from hcm.results.cell import Cell
+from hcm.results.code import version_now
+from hcm.results.parts import versioned
 
 
 def absolute(path: object) -> str:
@@ -41,18 +43,35 @@ class Freshness:
 
     def __init__(self) -> None:
         self._sha256, self._listing = cache(_sha256), cache(listing)
+        self._version = cache(version_now)
 
     def changes(self, cell: Cell) -> dict[str, str]:
-        """What has happened to each file. Nothing, if none is here: the results were moved."""
-        now = {path: self._sha256(path) for path in cell.inputs}
-        found = self._listing(tuple(cell.places.values()))
-        if not (any(now.values()) or found):
-            return {}
-        changes = {
-            path: "has changed" if now[path] else "was removed"
-            for path, then in cell.inputs.items()
-            if now[path] != then
+        """What has happened to each file, library or model that the cell depends on."""
+        return self._of_data(cell) | self._of_code(cell)
+
+    def _differing(self, hashes: dict[str, str]) -> dict[str, str]:
+        return {
+            path: "has changed" if self._sha256(path) else "was removed"
+            for path, then in hashes.items()
+            if self._sha256(path) != then
         }
+
+    def _of_code(self, cell: Cell) -> dict[str, str]:
+        """If none of the user's modules is here, the results were moved, and only ours count."""
+        is_here = any(map(self._sha256, cell.code or ()))
+        upgraded = {
+            name: "has another version"
+            for name, then in cell.uses.items()
+            if (is_here or name in versioned()) and self._version(name) not in (None, then)
+        }
+        return upgraded | (self._differing(cell.code or {}) if is_here else {})
+
+    def _of_data(self, cell: Cell) -> dict[str, str]:
+        """Nothing, if none of the files is here: the results were moved."""
+        found = self._listing(tuple(cell.places.values()))
+        if not (any(map(self._sha256, cell.inputs)) or found):
+            return {}
+        changes = self._differing(cell.inputs)
         if cell.listed is not None:
             kinds = {Path(path).suffix for path in cell.inputs}
             new = sorted(set(found) - set(cell.listed))

@@ -12,7 +12,7 @@ from hcm.core.storage import digest, plain
 from hcm.results.cell import Cell
 from hcm.results.parts import current_version
 
-KEY_LENGTH = 20  # the keys of format version 1 are longer
+_KEY_LENGTH = 20
 
 
 def canonical(value: Any) -> str:
@@ -38,7 +38,7 @@ def content(cell: Cell) -> list[tuple[str, str]]:
     ]
 
 
-class Comparison:
+class CommonTerms:
     """Puts the settings of cells from different releases into the same terms.
 
     A cell from before an option was added gets its default from the cells that know the option.
@@ -82,11 +82,11 @@ class Comparison:
 
     def slot(self, cell: Cell) -> str:
         """Shared by the cells that replace each other when a data file or a version changes."""
-        return canonical([cell.study, cell.model, self.settings(cell), cell.axes])
+        return canonical([cell.study, cell.model, self.settings(cell), cell.axes, cell.track])
 
     def work(self, cell: Cell, *, defaults: bool = True) -> str:
-        """A hash of all that determines the cell's numbers."""
-        settings = self.settings(cell)
+        """A hash of all that determines the cell's numbers, but for its seed."""
+        settings = self.settings(cell) | {"seed": None}
         if cell.inputs:
             settings |= dict.fromkeys(cell.places, "the inputs")
         if not defaults:
@@ -95,15 +95,22 @@ class Comparison:
                     if key in settings and canonical(settings[key]) == canonical(value):
                         del settings[key]
         versions = [cell.protocol, cell.version("model"), cell.version("data")]
-        return canonical([cell.study, cell.model, settings, cell.axes, versions, content(cell)])
+        place = [cell.study, cell.model, cell.axes, cell.track]
+        code = [sorted((cell.code or {}).values()), cell.uses]
+        return canonical([place, settings, versions, content(cell), cell.data, code])
 
 
-def keys(cell: Cell) -> tuple[str, str]:
+def key_for_any_seed(cell: Cell, *, defaults: bool = False) -> str:
+    """How the key starts, of this cell and of those that differ from it only in their seed."""
+    return CommonTerms([cell]).work(cell, defaults=defaults)[:_KEY_LENGTH]
+
+
+def keys(cell: Cell) -> list[str]:
     """The name of the cell's file, and a second one in case a default has changed since."""
-    terms = Comparison([cell])
-    return terms.work(cell, defaults=False)[:KEY_LENGTH], terms.work(cell)[:KEY_LENGTH]
+    return [f"{key_for_any_seed(cell, defaults=each)}-{cell.seed}" for each in (False, True)]
 
 
 def same_work(one: Cell, other: Cell) -> bool:
-    terms = Comparison([one, other])
+    """Whether they are the same, but perhaps for their seeds."""
+    terms = CommonTerms([one, other])
     return terms.work(one) == terms.work(other)

@@ -1,14 +1,14 @@
-"""The study, source and model behind a cell, by names that outlive a move of their code."""
+"""The classes that a config names: their options, and names that outlive a move of their code."""
 
 import inspect
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
+from hcm.core.errors import InputError, did_you_mean
 from hcm.core.storage import plain
 from hcm.results import versions
-
-_OURS = ("hcm.", "baselines.")
 
 
 def flatten(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -20,13 +20,27 @@ def flatten(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield f"{prefix}{key}", value
 
 
+def full_name(target: Any) -> str:
+    """Of a class or a function, with its module."""
+    return f"{target.__module__}.{target.__qualname__}"
+
+
+def is_ours(name: str) -> bool:
+    return name.startswith(("hcm.", "baselines."))
+
+
 def short_name(target: str) -> str:
     """Our own classes go by their names alone. Those of others may share one, so keep the path."""
-    return target.rpartition(".")[2] if target.startswith(_OURS) else target
+    return target.rpartition(".")[2] if is_ours(target) else target
+
+
+def versioned() -> dict[str, int]:
+    """Our models and sources whose version has been raised."""
+    return versions.MODELS | versions.SOURCES
 
 
 def current_version(name: str) -> int:
-    return (versions.MODELS | versions.SOURCES).get(name, 1)
+    return versioned().get(name, 1)
 
 
 @dataclass(kw_only=True)
@@ -42,8 +56,8 @@ class Part:
         A class from elsewhere may declare a `version`, and a `stable_name` to go by.
         """
         lineage = inspect.getmro(target) if isinstance(target, type) else (target,)
-        names = [f"{each.__module__}.{each.__qualname__}" for each in lineage]
-        ours = next((short_name(name) for name in names if name.startswith(_OURS)), "")
+        names = list(map(full_name, lineage))
+        ours = next((short_name(name) for name in names if is_ours(name)), "")
         defaults = {name: plain(each.default) for name, each in options_of(target).items()}
         declared = getattr(target, "version", 1)
         return cls(
@@ -64,6 +78,20 @@ def options_of(target: Any) -> dict[str, inspect.Parameter]:
                 del options[name]
                 options = inherited | options
     return options
+
+
+def construct(factory: partial[Any], **extra: Any) -> Any:
+    """Call a configured class. An option that it lacks is the user's mistake, not a crash."""
+    name, given, options = factory.func.__name__, factory.keywords | extra, options_of(factory.func)
+    if not any(each.kind is each.VAR_KEYWORD for each in options.values()):
+        for option in given:
+            if option not in options:
+                raise InputError(f"{name} has no option {option}: {did_you_mean(option, options)}")
+    try:
+        inspect.signature(factory.func).bind(**given)
+    except TypeError as error:
+        raise InputError(f"{name} {error}; its options are {', '.join(options)}") from error
+    return factory(**extra)
 
 
 def _is_plain(value: Any) -> bool:

@@ -3,7 +3,9 @@
 A command has a folder under `runs/`, with `plan.json` and a numbered folder for each job.
 """
 
+import shlex
 import subprocess
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import cache
@@ -15,7 +17,7 @@ from hcm.core.storage import read_json, seal, unseal, write_json
 
 FORMAT, VERSION = "hcm-bench run", 2
 KILLED = "its process was killed, perhaps for want of memory: try fewer hydra.launcher.n_jobs"
-_NOT_THE_WORK = ("results=", "logger", "launcher=", "hydra")  # overrides that change no cell
+_NOT_THE_WORK = ("results=", "logger", "launcher=", "hydra", "force=")  # change no cell
 
 
 @cache
@@ -37,10 +39,16 @@ def commit() -> str | None:
 class About:
     """A job, as loggers name and describe it."""
 
-    name: str
+    differences: list[str]  # the overrides in which it differs from the other jobs of its sweep
     sweep: str
     number: int
-    config: dict[str, Any]
+    config: dict[str, Any]  # with `model_name` and `study_name`
+    has_own_data: bool  # it reads anything but our generators and public data
+
+    @property
+    def name(self) -> str:
+        shown = (each for each in self.differences if not each.startswith("model="))
+        return " ".join([self.config["model_name"], *shown])
 
 
 @dataclass(kw_only=True)
@@ -78,9 +86,10 @@ class Run:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def write_plan(self, jobs: list[list[str]], swept: list[str]) -> None:
+    def write_plan(self, jobs: list[list[str]], swept: list[str], command: str = "") -> None:
         """`jobs` holds the overrides of each job, and `swept` the keys in which they differ."""
-        write_json(self.folder / "plan.json", seal(FORMAT, VERSION, {"jobs": jobs, "swept": swept}))
+        plan = {"jobs": jobs, "swept": swept, "command": command}
+        write_json(self.folder / "plan.json", seal(FORMAT, VERSION, plan))
 
     def withdraw(self) -> None:
         """Drop the plan of a command that was refused before any job began."""
@@ -90,6 +99,16 @@ class Run:
 
     def swept(self) -> list[str]:
         return (_read(self.folder / "plan.json") or {}).get("swept", [])
+
+    def commands(self) -> list[str]:
+        """The command as it was typed or, if the plan lacks that, one for each job."""
+        if typed := (_read(self.folder / "plan.json") or {}).get("command"):
+            return [typed]
+        return [shlex.join(["hcm-train", *overrides]) for overrides, _ in self.jobs()]
+
+    def cell_keys(self) -> set[str]:
+        """Of the cells that its jobs asked for."""
+        return {key for _, status in self.jobs() for key in status.cells}
 
     def plan(self) -> list[list[str]]:
         return (_read(self.folder / "plan.json") or {}).get("jobs", [])
@@ -131,12 +150,15 @@ def _runs(results: Path) -> list[Run]:
 
 def last_asked(results: Path) -> dict[str, str]:
     """For each cell's key, the time stamp of the last command that asked for it."""
-    return {
-        key: run.folder.name
-        for run in _runs(results)
-        for _, status in run.jobs()
-        for key in status.cells
-    }
+    return {key: run.folder.name for run in _runs(results) for key in run.cell_keys()}
+
+
+def commands(results: Path, keys: Iterable[str]) -> list[str]:
+    """The command lines that last asked for these cells, oldest first."""
+    asked = last_asked(results)
+    runs = sorted({asked[key] for key in keys if key in asked})
+    lines = (line for name in runs for line in Run(results / "runs" / name).commands())
+    return list(dict.fromkeys(lines))
 
 
 def missing(results: Path, stored: set[str]) -> list[dict[str, str]]:

@@ -1,10 +1,14 @@
-"""Finds each study's part of the report: its `section.py`, with `TITLE` and `build(cells)`.
+"""Finds each study's part of the report: a module with `TITLE` and `build(cells)`.
 
-`build` yields blocks. The cells given to it differ only in their axes and their `label`.
+`build` yields blocks. The cells given to it differ only in their axes and their `label`, so it
+cannot rank across tracks. The module may ask for more: with `POOLS_SEEDS = True` they also differ
+in their `seed`, and with `BOTH_TRACKS = True` in their `track`. Its `table(cells)`, if it has
+one, is its CSV file in place of the cells' rows.
 """
 
 import importlib
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -15,7 +19,11 @@ from hcm.results.cell import Cell
 if TYPE_CHECKING:
     from hcm.report.blocks import Block
 
-_FIRST = ("benchmark", "chunk_growth")
+_FIRST = ("own_file", "benchmark", "chunk_growth")
+_TRACKS = {
+    "frozen": "Frozen track: no model learns from the held-out data.",
+    "adaptive": "Adaptive track: models also learn from the past of each held-out sequence.",
+}
 
 
 @cache
@@ -41,7 +49,7 @@ def order(study: str) -> int:
 
 def metric_prefix(study: str) -> str:
     """What stands before the names of a study's metrics in wandb."""
-    return "" if study == "benchmark" else f"{study}/"
+    return "" if study in ("own_file", "benchmark") else f"{study}/"
 
 
 def title(study: str, cells: list[Cell]) -> str:
@@ -55,10 +63,53 @@ def blocks_of(study: str, cells: list[Cell]) -> Iterator["Block"]:
     from hcm.report.blocks import Table  # matplotlib is slow to load, and most jobs draw nothing
     from hcm.report.groups import rows
 
-    module, table = _module(study), rows(cells)
+    module = _module(study)
+    table = getattr(module, "table", rows)(cells)
     name = getattr(module, "CSV", f"{study}.csv")
+    last = [column for column in ("track", "seed") if column in table]
     if columns := getattr(module, "COLUMNS", None):
-        table = table.reindex(columns=list(dict.fromkeys([*columns, *cells[0].axes])))
+        table = table.reindex(columns=list(dict.fromkeys([*columns, *cells[0].axes, *last])))
     if module:
-        yield from module.build(cells)
+        yield from _built(module, cells)
     yield Table("rows", table, "All numbers of this section:", name, shown=0 if module else 200)
+
+
+def _built(module: ModuleType, cells: list[Cell]) -> Iterator["Block"]:
+    """Build the section once for each track and seed that the module does not take together."""
+    from hcm.report.blocks import Figure, Heading, Table, Text
+    from hcm.report.groups import by_track
+
+    tracks = {None: cells} if getattr(module, "BOTH_TRACKS", False) else by_track(cells)
+    seeds = [] if getattr(module, "POOLS_SEEDS", False) else sorted({cell.seed for cell in cells})
+    for track, in_track in tracks.items():
+        for seed in seeds if len(seeds) > 1 else [None]:
+            if not (own := [cell for cell in in_track if seed in (None, cell.seed)]):
+                continue
+            marks = {"track": track if len(tracks) > 1 else None, "seed": seed}
+            marks = {name: value for name, value in marks.items() if value is not None}
+            if marks:
+                yield Heading(
+                    ", ".join(f"{name}: {value}" for name, value in marks.items()).capitalize()
+                )
+            suffix = "_adaptive" * (marks.get("track") == "adaptive") + f"_seed{seed}" * (
+                "seed" in marks
+            )
+            for block in module.build(own):
+                if isinstance(block, Table) and block.csv:
+                    extra = marks | ({"track": track} if track and block.latex else {})
+                    block = replace(block, frame=block.frame.assign(**extra))
+                yield (
+                    replace(block, name=block.name + suffix)
+                    if isinstance(block, Table | Figure)
+                    else block
+                )
+            if track:
+                yield Text(" ".join([_TRACKS[track], *_adaptations(own)]))
+
+
+def _adaptations(cells: list[Cell]) -> list[str]:
+    ways: dict[str, dict[str, None]] = {}
+    for cell in cells:
+        if cell.adaptation not in (None, "none"):
+            ways.setdefault(str(cell.adaptation), {})[cell.label] = None
+    return [f"{', '.join(labels)}: {way}." for way, labels in ways.items()]

@@ -1,19 +1,41 @@
-"""Reading the cells of format version 1, which had neither `parts` nor `places`."""
+"""Reading the cells of earlier format versions."""
 
 import os
 from fnmatch import fnmatch
 from pathlib import PurePath
-from typing import Any
 
 from hcm.results.cell import Cell
 from hcm.results.parts import Part, short_name
 
 _TABLES = ("participants", "motion", "regions", "events", "scenes")
 _PATHS = ("data.path", "study.checkpoint", *(f"data.{table}" for table in _TABLES))
+_WITH_TRACKS = (
+    *("automata", "benchmark", "chunk_growth", "cohort", "motifs", "noise", "real", "suite"),
+    "transfer",
+)
 
 
-def migrate(body: dict[str, Any]) -> Cell:
-    cell: Cell = Cell(**body)
+def migrate(cell: Cell, version: int) -> None:
+    """Bring a cell that was stored in this format version up to date."""
+    if version < 2:
+        _add_parts_and_places(cell)
+    if version < 3 and cell.study in _WITH_TRACKS:
+        _add_track(cell)
+
+
+def _add_track(cell: Cell) -> None:
+    """Only a model with the flag `memory` learned as it read. The track now sets that flag."""
+    defaults = cell.parts["model"].defaults if "model" in cell.parts else {}
+    memory = (defaults | cell.settings).get("model.memory")
+    if isinstance(memory, bool):  # in a network, it is the size of a buffer
+        cell.settings.pop("model.memory", None)
+        defaults.pop("model.memory", None)
+    # Without `context`, CompressiveHCM had no counts to add to.
+    adapted = memory is True and cell.settings.get("model.context") is not False
+    cell.track, cell.adaptation = ("adaptive", "counts") if adapted else ("frozen", None)
+
+
+def _add_parts_and_places(cell: Cell) -> None:
     for group in ("study", "data", "model"):
         if target := cell.settings.get(f"{group}._target_"):
             cell.parts[group] = Part(name=short_name(target))
@@ -21,7 +43,6 @@ def migrate(body: dict[str, Any]) -> Cell:
     cell.places = {k: _place(str(path), list(cell.inputs)) for k, path in given.items() if path}
     if cell.settings.get("data._target_", "").endswith((".FileData", ".TrialTables")):
         cell.listed = sorted(cell.inputs)  # these read all that their glob matched
-    return cell
 
 
 def _place(given: str, inputs: list[str]) -> str:
