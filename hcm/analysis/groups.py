@@ -1,53 +1,60 @@
-"""Whether groups of subjects differ in their chunks."""
+"""Whether groups of subjects differ in their chunks, and whether in rates, order or durations."""
 
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hcm.analysis.finder import Spelling, column_of
-from hcm.analysis.learners import chunks_of, fitted
-from hcm.analysis.subjects import (
-    PER,
-    NoTestError,
-    Subjects,
-    arrange,
-    long_counts,
-    matched_durations,
-    some,
-)
+from hcm.analysis import designs
+from hcm.analysis.designs import Findings, Measures, analyse, terms_of
+from hcm.analysis.layout import Layout, NoTestError, factor_labels, group_name
+from hcm.analysis.measures import Recordings
+from hcm.analysis.repertoire import Repertoire, fitted
+from hcm.analysis.subjects import PER, Subjects
 from hcm.analysis.timeline import Timeline
-from hcm.core.alphabet import END
-from hcm.core.errors import check_flag, check_int
+from hcm.core.errors import check_int
 from hcm.stats.classification import fold_accuracies, fold_interval
-from hcm.stats.permutation import Design, permutation_tests, widest_contrasts
+from hcm.stats.permutation import LEVEL, holm
 
 TRANSITIONS = "symbols and transitions"
+ASPECTS = ("rates", "order", "durations")
 
 
 @dataclass
 class GroupComparison:
-    """What `compare_groups` found.
+    """What `compare_groups` found. A term is a factor, or the interaction of two.
 
     Attributes:
-        p: Of the one test of whether the groups differ in any chunk.
-        chunks: A row per chunk that was tested, the strongest first. `effect` is the difference of
-            mean rates that `contrast` names, from `low` to `high`. `q` is `p` corrected, and
-            `explained` the share of the variance that lies between the groups.
+        p: Of the one test of whether the groups differ in anything.
+        differs: Which of "rates", "order" and "durations" do.
+        terms: A row per term: its `p`, and one for each of `rates`, `order` and `durations`.
+        chunks: A row per term and chunk that was tested, the strongest first. `effect` is the
+            difference of mean rates that `contrast` names, from `low` to `high`. With more than
+            two groups, it is that of the group farthest from the reference. `q` is `p` corrected,
+            and `explained` the share of the variance that the term explains.
+        contrasts: The effects of every group on those chunks.
+        order: As `chunks`, for transitions and longer chunks, in observed ÷ expected.
+        durations: As `chunks`, for how long each symbol lasts, in `time_unit`.
         counts: As `count_table` gives them, for all chunks and whole recordings.
-        unit: Of rates and effects, such as "per minute".
+        groups: Their names, the reference first.
+        unit: Of rates and their effects, such as "per minute".
         notes: What was left out of the tests, and why.
     """
 
     p: float
+    differs: list[str]
+    terms: pd.DataFrame = field(repr=False)
     chunks: pd.DataFrame = field(repr=False)
+    contrasts: pd.DataFrame = field(repr=False)
+    order: pd.DataFrame = field(repr=False)
+    durations: pd.DataFrame = field(repr=False)
     counts: pd.DataFrame = field(repr=False)
+    groups: list[Any]
     unit: str
+    time_unit: str
     paired: bool
     notes: list[str]
     _classify: Callable[[], pd.DataFrame] = field(repr=False)
@@ -56,29 +63,10 @@ class GroupComparison:
     def classification(self) -> pd.DataFrame:
         """How well symbols, transitions and chunks predict the group of held-out subjects.
 
-        `accuracy` is balanced, and `gain` is that of chunks over this row's features.
+        `accuracy` is balanced, and `gain` is that of chunks over this row's features. Of two
+        factors, the first is predicted. Covariates play no part.
         """
         return self._classify()
-
-
-@dataclass(frozen=True)
-class _Rates:
-    """Of the rows that are compared, each over its matched duration."""
-
-    cohort: Subjects
-    rows: np.ndarray
-    durations: np.ndarray
-
-    def of(self, chunks: Sequence[Spelling]) -> tuple[np.ndarray, np.ndarray]:
-        """The chunks that occur once a row or more on average, and their rates."""
-        limits = np.zeros(len(self.cohort.rows))
-        limits[self.rows] = self.durations
-        counts = self.cohort.counts(chunks, limits)[self.rows]
-        common = counts.mean(axis=0) >= 1
-        if not common.any():
-            raise NoTestError("the recordings are too short: no symbol occurs once in each")
-        size = PER[self.cohort.timeline.time_unit][0]
-        return column_of(chunks)[common], size * counts[:, common] / self.durations[:, None]
 
 
 def compare_groups(
@@ -90,111 +78,129 @@ def compare_groups(
     model: Any = None,
     seed: int = 0,
     reference: Any = None,
+    covariates: Any = None,
+    trend: Any = False,
 ) -> GroupComparison:
-    """Test whether groups differ in how often they show chunks. The subject is the unit.
+    """Test whether groups differ in their chunks. The subject is the unit.
 
     Args:
-        groups: A label for each sequence.
-        subjects: A label for each sequence. Without them, each sequence is a subject.
-        paired: Each subject was recorded in every group, such as before and after.
+        groups: A label for each sequence; or a DataFrame with a row for each, whose two columns
+            are crossed factors.
+        subjects: A label for each sequence. By default, those of `hcm.read`, such as the files.
+            Where those are all the same, or the data are plain lists, each sequence is a subject.
+        paired: Each subject was recorded in every group, such as before and after. Of two
+            factors, that holds for one.
         model: By default, one lexicon is learned from all of `data`, blind to the groups. A fitted
             model is used as it is: it must have learned from all groups alike, or from none.
-        reference: The group that effects are measured from. By default, the first.
+        reference: The group that effects are measured from, or a list with one for each factor.
+            By default, the first.
+        covariates: A DataFrame with a row for each sequence. The tests allow for a slope in each
+            column of numbers, and for the categories in any other.
+        trend: Test for a steady rise or fall over the groups of the first factor: True if their
+            labels are numbers, or else the list of them in order.
     """
-    paired, seed = check_flag("paired", paired), check_int("seed", seed, 0)
-    timeline = Timeline.of(data)
-    cohort = Subjects.of(timeline, groups, subjects)
-    if subjects is None and 1 < len(set(timeline.recordings)) < len(timeline.recordings):
-        warnings.warn(
-            "some sequences are pieces of one recording, but each will count as a subject: "
-            "say whose they are, as with subjects=data.sources",
-            stacklevel=2,
+    seed, whole = check_int("seed", seed, 0), Timeline.of(data)
+    factors = factor_labels(groups, len(whole.names))
+    labels = list(map(group_name, zip(*factors.values(), strict=True)))
+    cohort = Subjects.of(whole, labels, subjects)
+    timeline, notes = whole.without_copies(labels)
+    used = timeline.lengths > 0
+    try:
+        layout = Layout.of(
+            cohort.rows["subject"][cohort.row_of],
+            pd.DataFrame({name: pd.Series(own, dtype=object) for name, own in factors.items()}),
+            used=used,
+            paired=paired,
+            reference=reference,
+            covariates=covariates,
+            trend=trend,
         )
-    rows, design, names = arrange(cohort.rows, paired, reference)
-    chunks = chunks_of(fitted(model, timeline.drawn(seed)), timeline.alphabet)
-    durations = matched_durations(rows["duration"].to_numpy(), design)
-    rates = _Rates(cohort, rows.index.to_numpy(), durations)
-    tested, values = rates.of(chunks)
-    p, table = _effects(values, design, names, seed)
-    table.insert(0, "chunk", tested)
+    except NoTestError as error:
+        if subjects is None and len(cohort.rows) < used.sum():
+            hint = "Sequences from one file count as one subject: if they are not, pass subjects="
+            raise NoTestError(f"{error}. {hint}") from None
+        raise
+    terms_of(layout)  # refuses a design before anything is fitted
+    repertoire = Repertoire.of(fitted(model, timeline, seed), timeline.alphabet)
+    recordings = Recordings(timeline, layout)
+    families = {
+        "chunks": recordings.rates(repertoire),
+        "rates": recordings.rates(recordings.symbols(), recordings.events),
+        "order": recordings.order(repertoire),
+        "durations": recordings.lasting(),
+    }
+    if families["chunks"].names.empty:
+        raise NoTestError("the recordings are too short: no symbol occurs once in each")
+    found = analyse({k: each for k, each in families.items() if len(each.names)}, layout, seed)
+    terms, untested = _aspects(found), found.tables["chunks"].iloc[:0]
+    differing = terms[terms["p"] * len(terms) < LEVEL]
     return GroupComparison(
-        p,
-        table.sort_values(["q", "explained"], ascending=[True, False], ignore_index=True),
-        long_counts(cohort.rows, chunks, cohort.counts(chunks), timeline.time_unit),
-        PER[timeline.time_unit][1],
-        paired,
-        _notes(cohort.rows, rows, durations),
-        partial(_classification, rates, values, design, seed),
+        p=found.p,
+        differs=[aspect for aspect in ASPECTS if (differing[aspect] < LEVEL).any()],
+        terms=terms,
+        chunks=found.tables["chunks"],
+        contrasts=found.contrasts["chunks"],
+        order=found.tables.get("order", untested),
+        durations=found.tables.get("durations", untested),
+        counts=cohort.table(repertoire),
+        groups=layout.groups,
+        unit=PER[timeline.time_unit][1],
+        time_unit=timeline.time_unit,
+        paired=layout.within is not None,
+        notes=[*notes, *layout.notes, *_notes(recordings, subjects)],
+        _classify=partial(_classification, recordings, families["chunks"], seed),
     )
 
 
 def compare_measures(
     rows: pd.DataFrame, measures: list[str], paired: bool, reference: Any
 ) -> tuple[float, pd.DataFrame]:
-    """The same tests of other positive `measures`: further columns of the rows of `Subjects`."""
-    rows, design, names = arrange(rows, paired, reference if reference in set(rows.group) else None)
-    durations = rows["duration"].to_numpy()
-    if not paired and (matched_durations(durations, design) < durations).any():
-        raise NoTestError(
-            "their recordings differ in length, and a model learns more from longer ones"
-        )
-    p, table = _effects(rows[measures].to_numpy(), design, names, seed=0)
-    table.insert(0, "measure", measures)
-    return p, table
-
-
-def _effects(
-    values: np.ndarray, design: Design, names: list[Any], seed: int
-) -> tuple[float, pd.DataFrame]:
-    """The p of the test over all columns of `values`, and a row for each of them.
-
-    The tests take square roots, which give counts about the same variance whatever their mean.
-    """
-    tests = permutation_tests(np.sqrt(values), design, seed)
-    contrasts = widest_contrasts(values, design)
-    pairs = zip(contrasts.later, contrasts.earlier, strict=True)
-    return tests.overall, pd.DataFrame(
-        {
-            "effect": contrasts.effect,
-            "low": contrasts.low,
-            "high": contrasts.high,
-            "p": tests.p,
-            "q": tests.q,
-            "explained": tests.explained,
-            "contrast": [f"{names[later]} − {names[earlier]}" for later, earlier in pairs],
-            **{f"mean {name}": means for name, means in zip(names, contrasts.means, strict=True)},
-        }
+    reference = reference if reference in set(rows.group) else None
+    found = designs.compare_measures(
+        rows[measures], rows["group"], subjects=rows["subject"], paired=paired, reference=reference
     )
+    return found.p, found.table
 
 
-def _notes(everyone: pd.DataFrame, compared: pd.DataFrame, durations: np.ndarray) -> list[str]:
-    notes = []
-    if len(unpaired := everyone["subject"].drop(compared.index).unique()):
-        notes.append(f"Not tested, as they were not recorded in every group: {some(unpaired)}.")
-    if (share := durations.sum() / compared["duration"].sum()) < 1:
-        notes.append(
+def _aspects(found: Findings) -> pd.DataFrame:
+    """The terms. The p of their aspects are corrected for each other, and are at least theirs."""
+    terms = found.terms.reindex(columns=["term", "p", *ASPECTS])
+    tested = [aspect for aspect in ASPECTS if aspect in found.tables]
+    corrected = np.array([holm(p) for p in terms[tested].to_numpy()])
+    terms[tested] = np.maximum(corrected, terms[["p"]].to_numpy())
+    return terms
+
+
+def _notes(recordings: Recordings, subjects: Any) -> Iterator[str]:
+    timeline = recordings.timeline
+    if subjects is None and len(set(timeline.subjects)) == 1 and any(timeline.sources):
+        yield "The data name no subjects, so each sequence counts as one."
+    if (share := recordings.matched.sum() / recordings.durations.sum()) < 1:
+        yield (
             "The groups' recordings differ in length, which could pass for an effect. So effects "
             f"and tests use the start of each, cut to match the other groups: {share:.0%} in all."
         )
-    return notes
 
 
-def _classification(rates: _Rates, chunks: np.ndarray, design: Design, seed: int) -> pd.DataFrame:
-    timeline = rates.cohort.timeline
-    symbols: list[Spelling] = [(symbol,) for symbol in timeline.alphabet.symbols]
-    pairs = sorted(pair for pair in set(pairwise(timeline.text.tolist())) if END not in pair)
-    transitions = [tuple(timeline.alphabet.decode(pair)) for pair in pairs]
+def _classification(recordings: Recordings, chunks: Measures, seed: int) -> pd.DataFrame:
+    timeline, layout, symbols = recordings.timeline, recordings.layout, recordings.symbols()
+    pairs = Repertoire.exact(
+        [*symbols.spellings, *recordings.transitions(timeline)], timeline.alphabet
+    )
     features = {
-        "symbols": rates.of(symbols)[1],
-        TRANSITIONS: rates.of(symbols + transitions)[1],
+        "symbols": recordings.rates(symbols),
+        TRANSITIONS: recordings.rates(pairs),
         "chunks": chunks,
     }
-    scores = fold_accuracies({k: np.sqrt(v) for k, v in features.items()}, design, seed)
+    factor = layout.factors[0]
+    term, paired = terms_of(layout)[factor.name][1], factor is layout.within
+    compared = {name: term.compared(each.tested) for name, each in features.items()}
+    scores = fold_accuracies(compared, factor.codes[:: 1 if paired else layout.block], paired, seed)
     table = pd.DataFrame(
         [
             (
                 name,
-                features[name].shape[1],
+                compared[name].shape[1],
                 *fold_interval(own),
                 *fold_interval(scores["chunks"] - own),
             )
@@ -203,4 +209,4 @@ def _classification(rates: _Rates, chunks: np.ndarray, design: Design, seed: int
         columns=["features", "count", "accuracy", "low", "high", "gain", "gain_low", "gain_high"],
     )
     table[["low", "high"]] = table[["low", "high"]].clip(0, 1)
-    return table.assign(chance=1 / len(design.sizes))
+    return table.assign(chance=1 / len(factor.levels))

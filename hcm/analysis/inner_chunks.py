@@ -25,9 +25,7 @@ def _by_chunk(found: Spans, size: int) -> list[Spans]:
     return list(map(found.take, np.split(order, np.bincount(found.chunk, minlength=size).cumsum())))
 
 
-def _additions(
-    spellings: Sequence[Spelling]
-) -> Iterator[tuple[int, int, Spelling, Spelling]]:
+def _additions(spellings: Sequence[Spelling]) -> Iterator[tuple[int, int, Spelling, Spelling]]:
     """For each chunk inside another: the outer, the inner, and the symbols before and after."""
     own = Timeline.of([list(symbols) for symbols in spellings])
     found = Repertoire.exact(spellings, own.alphabet).find(own.text)
@@ -56,7 +54,9 @@ def p_of_additions(
         head, tail = spellings[inner][:1], spellings[inner][-1:]
         strings |= dict.fromkeys([before, head, before + head, after, tail, tail + after])
     known = Repertoire.exact(filter(None, strings), timeline.alphabet)
-    places = dict(zip(known.spellings, _by_chunk(known.find(timeline.text), known.size), strict=False))
+    places = dict(
+        zip(known.spellings, _by_chunk(known.find(timeline.text), known.size), strict=False)
+    )
     pool, sizes = timeline.spread(pools), np.bincount(pools, timeline.lengths)
     occurrences = _by_chunk(found, len(spellings))
 

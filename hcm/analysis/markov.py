@@ -170,7 +170,9 @@ class _Trial:
         self.explained_by[failed] = np.where(raised[failed], explanation, "transitions")
         self.passing &= ~failed
 
-    def _against_shuffles(self, finder: Finder, timeline: Timeline) -> tuple[np.ndarray, np.ndarray]:
+    def _against_shuffles(
+        self, finder: Finder, timeline: Timeline
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Each chunk's p, and its mean count in the shuffles.
 
         Each sequence is shuffled by itself. Very short ones have few such shuffles, so a pool of

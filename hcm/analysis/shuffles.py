@@ -30,7 +30,10 @@ def pools_of(timeline: Timeline, rng: np.random.Generator) -> np.ndarray:
     These are the short sequences of one subject, unless the data speak against it. If sequences
     have chains of their own, each repeats its own transitions more than it does in shuffles.
     """
-    alone, short = np.arange(len(timeline.firsts)), (timeline.lengths > 0) & (timeline.lengths < LONG)
+    alone, short = (
+        np.arange(len(timeline.firsts)),
+        (timeline.lengths > 0) & (timeline.lengths < LONG),
+    )
     pools = numbered(np.where(short, -1 - numbered(timeline.subjects), alone).tolist())
     shared = np.bincount(pools)[pools] > 1
     if not shared.any():
@@ -42,7 +45,7 @@ def pools_of(timeline: Timeline, rng: np.random.Generator) -> np.ndarray:
 
 
 def _repeats(text: np.ndarray, size: int) -> int:
-    """Grows with the pairs of equal transitions that lie in one sequence. Codes are below `size`."""
+    """Grows with the pairs of equal transitions within a sequence. Codes are below `size`."""
     sequence, symbol = np.cumsum(text == END), text.astype(np.int64) + 1
     keys = (sequence * size + symbol) * size + np.roll(symbol, -1)
     return int((np.unique(keys[text != END], return_counts=True)[1] ** 2).sum())

@@ -1,18 +1,21 @@
-"""From sequences to subjects: who is compared with whom, and how often each shows each chunk."""
+"""A row for each subject: how often it shows each chunk, and how well models predict it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hcm.analysis.finder import Finder, Spelling, column_of
-from hcm.analysis.learners import chunks_of
-from hcm.analysis.timeline import Timeline
-from hcm.core.errors import InputError, check_choice
-from hcm.data.source import Sequences
-from hcm.stats.permutation import LEVEL, Design
+from hcm.analysis.layout import Layout, NoTestError  # noqa: F401
+from hcm.analysis.repertoire import Repertoire, column_of
+from hcm.analysis.timeline import Timeline, labels_of, numbered, some
+from hcm.chunking.occurrences import Finder
+from hcm.core.errors import InputError, check_float
+from hcm.core.tracks import Track, for_track, reader
+from hcm.data.source import Sequences, Split, hold_out
+from hcm.stats.intervals import interval
 
 # By unit of time: how many of them a rate refers to, and what that is called.
 PER = {
@@ -20,31 +23,27 @@ PER = {
     "frames": (1000, "per 1,000 frames"),
     "symbols": (1000, "per 1,000 symbols"),
 }
-_ALIKE = 0.9  # groups are equally long if matching their lengths would leave each this share
 
 
-class NoTestError(InputError):
-    """The data are in order, but the groups are too small or too unlike for a test."""
+def arrange(rows: pd.DataFrame, paired: bool, reference: Any = None) -> Layout:
+    return Layout.of(rows["subject"], rows["group"], paired=paired, reference=reference)
 
 
-def some(names: Iterable[object], most: int = 12) -> str:
-    texts = [str(name) for name in names]
-    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
-    return ", ".join(texts[:most]) + more
+def subjects_of(timeline: Timeline, subjects: Any) -> list[Any]:
+    """Those given, or else those of `hcm.read`. Where it knows only one, each sequence is one."""
+    count = len(timeline.names)
+    if subjects is not None:
+        return labels_of("subjects", subjects, count)
+    if len(set(timeline.subjects)) > 1:
+        return timeline.subjects
+    return timeline.names if len(set(timeline.names)) == count else list(range(count))
 
 
-def labels_of(name: str, labels: Any, count: int) -> list[Any]:
-    """Check that there is a label for each of `count` sequences."""
-    if isinstance(labels, dict | set) or not isinstance(labels, Iterable):
-        raise InputError(f"{name} must be a list with one label for each sequence")
-    labels = labels.tolist() if isinstance(labels, np.ndarray) else list(labels)
-    if len(labels) != count:
-        raise InputError(
-            f"{name} needs one label for each of the {count:,} sequences, but has {len(labels):,}"
-        )
-    if missing := [i for i, label in enumerate(labels) if pd.isna(label) is True]:
-        raise InputError(f"{name} has no label for the sequences {some(missing)}")
-    return labels
+def counts_by_row(finder: Finder, timeline: Timeline, row_of: np.ndarray) -> np.ndarray:
+    """Rows × chunks: every occurrence. `row_of` has each sequence's row, or -1 to leave it out."""
+    found, rows = finder.find(timeline.text), row_of.max() + 2
+    cells = timeline.spread(row_of + 1)[found.first] * finder.size + found.chunk
+    return np.bincount(cells, minlength=rows * finder.size).reshape(rows, finder.size)[1:]
 
 
 @dataclass(frozen=True)
@@ -59,47 +58,40 @@ class Subjects:
     def of(cls, timeline: Timeline, groups: Any, subjects: Any) -> "Subjects":
         count = len(timeline.names)
         groups = [""] * count if groups is None else labels_of("groups", groups, count)
-        if subjects is None:
-            subjects = (
-                timeline.recordings if len(set(timeline.recordings)) == count else range(count)
-            )
-        keys = list(zip(labels_of("subjects", subjects, count), groups, strict=True))
-        numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
-        row_of = np.array([numbers[key] for key in keys])
-        rows = pd.DataFrame(list(numbers), columns=["subject", "group"])
+        keys = list(zip(subjects_of(timeline, subjects), groups, strict=True))
+        rows, row_of = pd.DataFrame(dict.fromkeys(keys).keys()), numbered(keys)
+        rows.columns = ["subject", "group"]
         rows["duration"] = np.bincount(row_of, timeline.durations())
         if len(empty := rows["subject"][rows["duration"] <= 0]):
             raise InputError(f"these subjects' recordings are empty or take no time: {some(empty)}")
         return cls(timeline, rows, row_of)
 
     def sequences(self) -> list[Sequences]:
-        """Those of each row that are not empty."""
+        """Those of each row that are neither empty nor copies of another of that row."""
         own: list[Sequences] = [[] for _ in range(len(self.rows))]
-        for row, seq in zip(self.row_of, self.timeline.decoded(), strict=True):
+        once = self.timeline.without_copies(self.row_of)[0]
+        for row, seq in zip(self.row_of, once.decoded(), strict=True):
             if seq:
                 own[row].append(seq)
         return own
 
-    def counts(self, chunks: Sequence[Spelling], limits: np.ndarray | None = None) -> np.ndarray:
-        """Rows × chunks: every occurrence, or those within each row's first `limits` of time."""
-        timeline = self.timeline
-        row = timeline.spread(self.row_of)
-        counted = np.ones(len(row), dtype=bool)
-        if limits is not None:
-            durations = pd.Series(timeline.durations())
-            earlier = durations.groupby(self.row_of).cumsum() - durations
-            clock = timeline.spread(earlier.to_numpy()) + timeline.elapsed()
-            counted = clock <= limits[row] * (1 + 1e-9)
-        counts = np.zeros((len(self.rows), len(chunks)), dtype=np.int64)
-        for last, which in Finder(chunks, timeline.alphabet).batches(timeline.text):
-            np.add.at(counts, (row[last], which), counted[last])
-        return counts
+    def counts(self, finder: Finder) -> np.ndarray:
+        """Rows × chunks: every occurrence."""
+        if isinstance(finder, list):
+            finder = Repertoire.exact(finder, self.timeline.alphabet)
+        return counts_by_row(finder, self.timeline, self.row_of)
+
+    def table(self, repertoire: Repertoire) -> pd.DataFrame:
+        """That of `count_table`."""
+        counts, unit = self.counts(repertoire), self.timeline.time_unit
+        table = long_counts(self.rows, repertoire.spellings, counts, unit)
+        return table.assign(pattern=np.tile(repertoire.columns()["pattern"], len(self.rows)))
 
 
 def long_counts(
     rows: pd.DataFrame, chunks: Sequence[Any], counts: np.ndarray, time_unit: str
 ) -> pd.DataFrame:
-    """The table of `count_table`, from the rows of `Subjects` and their counts."""
+    """A row for each of `chunks` and of the rows of `Subjects`, with its `count` and `rate`."""
     table = rows.loc[rows.index.repeat(len(chunks))].reset_index(drop=True)
     table.insert(2, "chunk", np.tile(column_of(chunks), len(rows)))
     table.insert(3, "count", np.ravel(counts))
@@ -113,59 +105,47 @@ def count_table(model: Any, data: Any, groups: Any = None, *, subjects: Any = No
     Rates are per unit of time where the data have times, and else per symbol: see `unit`.
     """
     timeline = Timeline.of(data)
-    chunks, cohort = chunks_of(model, timeline.alphabet), Subjects.of(timeline, groups, subjects)
-    return long_counts(cohort.rows, chunks, cohort.counts(chunks), timeline.time_unit)
+    return Subjects.of(timeline, groups, subjects).table(Repertoire.of(model, timeline.alphabet))
 
 
-def arrange(
-    rows: pd.DataFrame, paired: bool, reference: Any = None
-) -> tuple[pd.DataFrame, Design, list[Any]]:
-    """The rows that can be compared, in the order of their design, and the groups' names."""
-    names = list(dict.fromkeys(rows["group"]))
-    if reference is not None:
-        names.remove(check_choice("the reference group", reference, names))
-        names.insert(0, reference)
-    group = np.array([names.index(name) for name in rows["group"]])
-    subject = pd.factorize(rows["subject"])[0]
-    conditions = np.bincount(subject)[subject]
-    if not paired and conditions.max() > 1:
-        several = some(rows["subject"][conditions > 1].unique())
-        raise InputError(
-            f"some subjects are in several groups ({several}): if they were recorded in each, "
-            "set paired to true; if not, give them distinct names"
-        )
-    if paired and conditions.max() == 1 and len(names) > 1:
-        raise InputError("a paired test needs subjects that were recorded in every group: none is")
-    if len(names) < 2:
-        raise NoTestError(f"a test needs two groups, but all subjects are in {names[0]!r}")
-    order = np.lexsort((group, subject))
-    if paired:
-        order = order[conditions[order] == len(names)]
-    design, sizes = Design(group[order], paired), np.bincount(group[order], minlength=len(names))
-    if sizes.min() < 2 or design.smallest_p() >= LEVEL:
-        needed = "six subjects in two paired groups" if paired else "two groups of four"
-        raise NoTestError(
-            "the groups are too small for a test "
-            f"({some(f'{name}: {size}' for name, size in zip(names, sizes, strict=True))}): each "
-            f"needs two subjects or more, and p < {LEVEL} takes as many as {needed}"
-        )
-    return rows.iloc[order], design, names
+def score_subjects(
+    data: Any,
+    models: Mapping[str, Any],
+    *,
+    subjects: Any = None,
+    holdout: float = 0.2,
+    track: Track = "frozen",
+) -> pd.DataFrame:
+    """`subject, model, bits`: a copy of each model learns each subject, and is scored on its end.
 
-
-def matched_durations(durations: np.ndarray, design: Design) -> np.ndarray:
-    """How much of each row to use, so that no group's recordings are longer than another's.
-
-    Rates from short recordings vary more, and behaviour drifts in long ones. So labels may only be
-    permuted between groups of like lengths. Each row is cut to the shortest of the groups' lengths
-    at its own quantile or, in a paired design, to its subject's shortest.
+    `subjects` has a label for each sequence. All models are scored in the same `track`.
     """
-    if design.paired:
-        count = len(design.sizes)
-        matched = np.repeat(durations.reshape(-1, count).min(axis=1), count)
-    else:
-        by_group = pd.Series(durations).groupby(design.groups)
-        quantile = (by_group.rank(method="first") - 0.5) / design.sizes[design.groups]
-        at_quantile = [np.quantile(own, quantile, method="hazen") for _, own in by_group]
-        matched = np.min(at_quantile, axis=0)
-    kept = np.bincount(design.groups, matched / durations) / design.sizes
-    return durations if kept.min() >= _ALIKE else matched
+    holdout = check_float("holdout", holdout, 0, 1, ends="()")
+    if not isinstance(models, Mapping):
+        raise InputError("give each model a name, as in {'chunks': hcm.CompressiveHCM()}")
+    cohort, rows = Subjects.of(Timeline.of(data), None, subjects), []
+    for subject, own in zip(cohort.rows["subject"], cohort.sequences(), strict=True):
+        train, test = hold_out(own, holdout)
+        for name, model in models.items():
+            learner = for_track(model, track)
+            learner.fit(train, alphabet=Split(train=train, test=test).alphabet)
+            bits = chain.from_iterable(map(reader(learner, track, train).surprisal, test))
+            rows.append({"subject": subject, "model": name, "bits": np.mean(list(bits))})
+    return pd.DataFrame(rows)
+
+
+def by_subject(rows: pd.DataFrame, values: str, columns: str = "group") -> pd.DataFrame:
+    """Subjects × groups, both in the order in which they first appear."""
+    table = rows.pivot_table(values, "subject", columns, sort=False)
+    return table.reindex(columns=rows[columns].unique())
+
+
+def compare_models(scores: pd.DataFrame) -> pd.DataFrame:
+    """For each two models of `score_subjects`: the mean `difference` in bits, `model` minus
+    `against`, its paired 95% interval, and in how many subjects `model` is `ahead`."""
+    bits, rows = by_subject(scores, "bits", "model"), []
+    for model, against in combinations(bits.columns, 2):
+        paired = (bits[model] - bits[against]).dropna()
+        rows.append((model, against, *interval(paired), int((paired < 0).sum()), len(paired)))
+    columns = ["model", "against", "difference", "low", "high", "ahead", "subjects"]
+    return pd.DataFrame(rows, columns=columns)

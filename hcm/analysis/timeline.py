@@ -64,10 +64,14 @@ class Timeline:
 
     @classmethod
     def of(cls, data: Any, subjects: Any = None) -> "Timeline":
-        """`data` is what `hcm.read` returns, or whatever `fit` takes.
+        """`data` is what `hcm.read` returns, whatever `fit` takes, or a timeline.
 
         `subjects` has a label for each sequence, in place of those that `hcm.read` gave.
         """
+        if isinstance(data, Timeline):
+            count = len(data.names)
+            own = data.subjects if subjects is None else labels_of("subjects", subjects, count)
+            return replace(data, subjects=own)
         sequences = [list(seq) if isinstance(seq, str) else seq for seq in read_sequences(data)[0]]
         lengths = np.array([len(seq) for seq in sequences])
         if not lengths.any():
@@ -78,16 +82,18 @@ class Timeline:
             names, sources, unit = data.names, data.sources, data.time_unit
             recordings, known = data.recordings, data.subjects
             starts, ends = np.concatenate(data.starts), np.concatenate(data.ends)
+            if not data.timed and data.kinds <= {"characters", "tokens"} and data.kinds:
+                unit = "symbols"
         else:
             names = [f"sequence {i}" for i in range(len(sequences))]
             recordings, unit = names, "symbols"
             sources = known = [""] * len(sequences)
             starts = np.arange(stops[-1]) - np.repeat(stops - lengths, lengths)
             ends = starts + 1
-        return cls(
+        timeline = cls(
             names,
             recordings,
-            known if subjects is None else labels_of("subjects", subjects, len(names)),
+            known,
             sources,
             corpus.alphabet,
             np.insert(corpus.text[corpus.text != END], stops, END),
@@ -96,6 +102,7 @@ class Timeline:
             np.insert(ends, stops, 0),
             unit,
         )
+        return cls.of(timeline, subjects)
 
     @property
     def lengths(self) -> np.ndarray:
@@ -119,7 +126,9 @@ class Timeline:
         kept = kept | (self.text == END)
         text, ends = self.text[kept], np.flatnonzero(self.text[kept] == END)
         firsts = np.append(0, ends[:-1] + 1)
-        return replace(self, text=text, firsts=firsts, starts=self.starts[kept], ends=self.ends[kept])
+        return replace(
+            self, text=text, firsts=firsts, starts=self.starts[kept], ends=self.ends[kept]
+        )
 
     def without_copies(self, groups: Any = None) -> tuple["Timeline", list[str]]:
         """With each copy of an earlier sequence of its group made empty, and a note if any is."""

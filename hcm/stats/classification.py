@@ -5,30 +5,34 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import stats
 
-from hcm.stats.permutation import LEVEL, Design
+from hcm.stats.permutation import LEVEL
 
 FOLDS, REPEATS = 5, 10
 
 
-def _splits(design: Design, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
+def _splits(groups: np.ndarray, paired: bool, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """Rows to learn from and to test. Each fold holds every group, and its subjects whole."""
     from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
+    sizes = np.bincount(groups)
     options = {
-        "n_splits": min(FOLDS, int(design.sizes.min())),
+        "n_splits": min(FOLDS, int(sizes.min())),
         "n_repeats": REPEATS,
         "random_state": seed % 2**32,
     }
-    if not design.paired:
-        return list(RepeatedStratifiedKFold(**options).split(design.groups, design.groups))
-    rows = np.arange(len(design.groups)).reshape(-1, len(design.sizes))
+    if not paired:
+        return list(RepeatedStratifiedKFold(**options).split(groups, groups))
+    rows = np.arange(len(groups)).reshape(-1, len(sizes))
     return [(rows[a].ravel(), rows[b].ravel()) for a, b in RepeatedKFold(**options).split(rows)]
 
 
 def fold_accuracies(
-    measures: Mapping[str, np.ndarray], design: Design, seed: int
+    measures: Mapping[str, np.ndarray], groups: np.ndarray, paired: bool, seed: int
 ) -> dict[str, np.ndarray]:
-    """The balanced accuracy of a ridge logistic regression, on the same folds for each set."""
+    """The balanced accuracy of a ridge logistic regression, on the same folds for each set.
+
+    `groups` are numbered from 0. If `paired`, rows come subject by subject, each with every group.
+    """
     from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import cross_val_score
     from sklearn.pipeline import make_pipeline
@@ -37,12 +41,12 @@ def fold_accuracies(
     classifier = make_pipeline(
         StandardScaler(), LogisticRegression(class_weight="balanced", max_iter=1000)
     )
-    splits = _splits(design, seed)
+    splits = _splits(groups, paired, seed)
     return {
         name: cross_val_score(
             classifier,
-            design.centred(values) if design.paired else values,
-            design.groups,
+            values,
+            groups,
             cv=splits,
             scoring="balanced_accuracy",
             error_score="raise",

@@ -11,7 +11,7 @@ from itertools import chain
 
 import numpy as np
 
-_FALSE_COPIES = 0.01  # the false discovery rate: the share of copies that may be chance after all
+_FALSE_COPIES = 0.05  # the false discovery rate: the share of copies that may be chance after all
 _PRIOR = 2.0  # counts spread over the symbols after each context, so that rare ones are not certain
 
 

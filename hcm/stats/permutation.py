@@ -1,137 +1,151 @@
-"""Whether groups differ in any of many measures, and in which, by permuting the groups' labels."""
+"""Whether a term of a design moves any of many measures, and which, by permutation."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
-from scipy import stats
+from scipy import linalg, stats
 
 LEVEL = 0.05
 PERMUTATIONS = 9_999
-_BATCH = 2_000_000  # permuted statistics that are held at a time
+_BATCH = 2_000_000  # numbers that are held at a time
 _TIE = 1e-10  # statistics that differ only by rounding are equal
+_MOST_EXPLAINED = 0.999  # so that a measure that parts the groups perfectly has a finite weight
 
 
 @dataclass(frozen=True)
-class Design:
-    """The group of each row of measures, numbered from 0.
+class Term:
+    """A hypothesis of a linear model: the columns `tested` explain nothing beyond `nuisance`.
 
-    In a paired design, the rows come subject by subject, each with every group in order.
+    The rows come subject by subject, `block` for each. `kind` says what is compared:
+
+    - between: the subjects' means. Subjects are permuted.
+    - within: each subject's deviations from its mean. They are permuted within the subject.
+    - mixed: the same deviations, for an interaction of the other two. Subjects are permuted.
     """
 
-    groups: np.ndarray
-    paired: bool = False
+    tested: np.ndarray
+    nuisance: np.ndarray
+    block: int = 1
+    kind: Literal["between", "within", "mixed"] = "between"
 
-    @property
-    def sizes(self) -> np.ndarray:
-        return np.bincount(self.groups)
+    def compared(self, values: np.ndarray) -> np.ndarray:
+        """The subjects' means or deviations, as `kind` says."""
+        blocks = values.reshape(len(values) // self.block, self.block, values.shape[1])
+        means = blocks.mean(axis=1, keepdims=True)
+        return means[:, 0] if self.kind == "between" else (blocks - means).reshape(values.shape)
 
-    def smallest_p(self) -> float:
-        """The share of all labellings that only rename the groups, and so tie with the true one."""
-        sizes = self.sizes.tolist()
-        if self.paired:
-            return 1 / math.factorial(len(sizes)) ** (sizes[0] - 1)
+    def bases(self) -> tuple[np.ndarray, np.ndarray]:
+        """Orthonormal columns for the nuisance, and for what `tested` adds to it."""
+        nuisance = basis(self.compared(self.nuisance))
+        tested = self.compared(self.tested)
+        return nuisance, basis(tested - nuisance @ (nuisance.T @ tested))
+
+    def permutations(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Orders of the rows that are `compared`."""
+        rows = np.arange(len(self.tested)).reshape(-1, self.block)
+        if self.kind == "within":
+            return rng.permuted(np.tile(rows, (count, 1)), axis=1).reshape(count, -1)
+        subjects = rng.permuted(np.tile(np.arange(len(rows)), (count, 1)), axis=1)
+        return subjects if self.kind == "between" else rows[subjects].reshape(count, -1)
+
+
+def basis(columns: np.ndarray) -> np.ndarray:
+    """Orthonormal columns with the same span. Those given are of order 1, or rounding errors."""
+    vectors, sizes, _ = linalg.svd(columns, full_matrices=False)
+    return vectors[:, sizes > 1e-8]
+
+
+def smallest_p(sizes: Sequence[int], *, within: bool = False, trend: bool = False) -> float:
+    """The share of all labellings that tie with the true one, for groups of these sizes.
+
+    Those are the ones that only rename groups or, for a trend, that reverse their order.
+    """
+    sizes = list(map(int, sizes))
+    if within:
+        labellings = math.factorial(len(sizes)) ** sizes[0]
+    else:
         labellings = math.factorial(sum(sizes)) // math.prod(map(math.factorial, sizes))
-        return math.prod(math.factorial(sizes.count(size)) for size in set(sizes)) / labellings
-
-    def permuted(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Rows of labels. In a paired design, they move within each subject."""
-        block = len(self.sizes) if self.paired else len(self.groups)
-        blocks = np.tile(self.groups, count).reshape(-1, block)
-        return rng.permuted(blocks, axis=1).reshape(count, -1)
-
-    def centred(self, values: np.ndarray) -> np.ndarray:
-        """Less the mean of all rows or, in a paired design, of the subject's."""
-        block = len(self.sizes) if self.paired else len(self.groups)
-        blocks = values.reshape(-1, block, values.shape[1])
-        return (blocks - blocks.mean(axis=1, keepdims=True)).reshape(values.shape)
+    if trend:
+        return (2 if sizes == sizes[::-1] else 1) / labellings
+    return math.prod(math.factorial(sizes.count(size)) for size in set(sizes)) / labellings
 
 
 @dataclass(frozen=True)
 class Tests:
-    overall: float  # the p of the one test over all measures
+    """Of one family of measures."""
+
+    family: float  # the p of the one test over all its measures
     p: np.ndarray
     q: np.ndarray
-    explained: np.ndarray  # R²
+    explained: np.ndarray  # partial R²
 
 
-def _explained(scaled: np.ndarray, labels: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """For each labelling and measure: R², the share of its variance that lies between groups.
+def _explained(values: np.ndarray, term: Term, orders: np.ndarray) -> Iterator[np.ndarray]:
+    """In batches, for each order and measure: the share of the variance left by the nuisance that
+    the tested columns explain. It ranks the orders as the F of an ANOVA does.
 
-    The columns of `scaled` have sum 0 and length 1, so R² = Σ (a group's sum)² / its size.
+    What is permuted is the residuals of the nuisance (Freedman and Lane, 1983). With one factor
+    and no covariates, that is the exact test that permutes the groups' labels.
     """
-    return np.sum([((labels == g) @ scaled) ** 2 / size for g, size in enumerate(sizes)], axis=0)
+    nuisance, tested = term.bases()
+    residuals = term.compared(values)
+    residuals = residuals - nuisance @ (nuisance.T @ residuals)
+    lengths = np.linalg.norm(residuals, axis=0)
+    residuals /= np.where(lengths > _TIE * np.linalg.norm(values, axis=0), lengths, np.inf)
+
+    def projected(columns: np.ndarray, batch: np.ndarray) -> np.ndarray | int:
+        return sum((column[batch] @ residuals) ** 2 for column in columns.T)
+
+    for batch in np.array_split(orders, math.ceil(len(orders) * max(residuals.shape) / _BATCH)):
+        yield projected(tested, batch) / np.maximum(1 - projected(nuisance, batch), _TIE)
 
 
-def _share_at_least(values: np.ndarray) -> np.ndarray:
-    return 1 - np.searchsorted(np.sort(values), values - _TIE) / len(values)
+def _share_at_least(scores: np.ndarray) -> float:
+    """The first score is the data's own."""
+    return float(np.mean(scores >= scores[0] - 1e-7))
 
 
-def permutation_tests(values: np.ndarray, design: Design, seed: int) -> Tests:
-    """`values` has a column per measure. R² orders labellings as the F of an ANOVA does.
+def permutation_tests(
+    families: Sequence[np.ndarray], term: Term, seed: int
+) -> tuple[float, list[Tests]]:
+    """The p of one test over all the families, and the tests of each. A measure is a column.
 
-    The sum of R² notices many small effects, and its maximum a single large one. The overall test
-    permutes the product of their p's (Pesarin's nonparametric combination), and so is exact.
+    A measure's weight is -log(1 - R²). A family's sum of weights notices many small effects, and
+    their maximum a single large one. Each is standardised over the permutations, and the largest
+    of them all is the statistic of the overall test.
 
-    q is the false discovery rate: how many measures reach an R² by permutation, over how many do
-    in the data. It is never below p, nor below the overall p, so a measure is only found to differ
-    if the groups are.
+    q is the false discovery rate within a family: how many measures reach an R² by permutation,
+    over how many do in the data. It is never below p, nor below the overall p, so a measure is
+    only found to differ if the groups are.
     """
-    centred = design.centred(values)
-    lengths = np.linalg.norm(centred, axis=0)
-    varies = lengths > _TIE * np.linalg.norm(values, axis=0)
-    scaled = centred / np.where(varies, lengths, np.inf)
-    permuted = design.permuted(PERMUTATIONS, np.random.default_rng(seed))
-    labels = np.vstack([design.groups, permuted])
-    observed = _explained(scaled, labels[:1], design.sizes)[0]
-    to_reach = observed - _TIE
-    own, pooled = np.zeros((2, len(to_reach)))
-    sums, maxima = [], []
-    for batch in np.array_split(labels, math.ceil(len(labels) * len(to_reach) / _BATCH)):
-        explained = _explained(scaled, batch, design.sizes)
-        own += (explained >= to_reach).sum(axis=0)
-        pooled += explained.size - np.searchsorted(np.sort(explained, axis=None), to_reach)
-        sums.append(explained.sum(axis=1))
-        maxima.append(explained.max(axis=1))
-    both = _share_at_least(np.concatenate(sums)) * _share_at_least(np.concatenate(maxima))
-    overall, p = float(np.mean(both <= both[0] * (1 + _TIE))), own / len(labels)
-    rate = stats.false_discovery_control(pooled / (len(labels) * len(p)))
-    return Tests(overall, p, np.maximum(rate, np.maximum(p, overall)), observed)
+    permuted = term.permutations(PERMUTATIONS, np.random.default_rng(seed))
+    orders = np.vstack([np.arange(permuted.shape[1]), permuted])
+    scores, found = [], []
+    for values in families:
+        observed = next(_explained(values, term, orders[:1]))[0]
+        to_reach, summaries = observed - _TIE, []
+        own, pooled = np.zeros((2, len(observed)))
+        for explained in _explained(values, term, orders):
+            own += (explained >= to_reach).sum(axis=0)
+            pooled += explained.size - np.searchsorted(np.sort(explained, axis=None), to_reach)
+            weights = -np.log1p(-np.minimum(explained, _MOST_EXPLAINED))
+            summaries.append(np.column_stack([weights.sum(axis=1), weights.max(axis=1)]))
+        both = np.vstack(summaries)
+        scores.append(((both - both.mean(axis=0)) / (both.std(axis=0) + 1e-6)).max(axis=1))
+        rate = stats.false_discovery_control(pooled / (len(orders) * len(observed)))
+        found.append((own / len(orders), rate, observed))
+    overall = _share_at_least(np.max(scores, axis=0))
+    return overall, [
+        Tests(_share_at_least(score), p, np.maximum(rate, np.maximum(p, overall)), observed)
+        for score, (p, rate, observed) in zip(scores, found, strict=True)
+    ]
 
 
-@dataclass(frozen=True)
-class Contrasts:
-    """For each measure, the mean of the group `later` minus that of the group `earlier`."""
-
-    means: np.ndarray  # a row per group
-    earlier: np.ndarray
-    later: np.ndarray
-    effect: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-
-
-def widest_contrasts(values: np.ndarray, design: Design) -> Contrasts:
-    """Of the two groups that lie farthest apart, with Welch's or the paired 95% t interval.
-
-    With more than two groups, the interval allows for that choice by Bonferroni's rule.
-    """
-    count, measures = len(design.sizes), np.arange(values.shape[1])
-    members = [values[design.groups == g] for g in range(count)]
-    means = np.array([each.mean(axis=0) for each in members])
-    order = np.argsort(means, axis=0, kind="stable")
-    earlier, later = np.sort(order[[0, -1]], axis=0)
-    if design.paired:
-        stacked = np.array(members)
-        differences = stacked[later, :, measures] - stacked[earlier, :, measures]
-        variance = differences.var(axis=1, ddof=1) / design.sizes[0]
-        freedom = design.sizes[0] - 1
-    else:
-        of_means = np.array([each.var(axis=0, ddof=1) / len(each) for each in members])
-        parts, sizes = of_means[[earlier, later], measures], design.sizes[[earlier, later]]
-        variance = parts.sum(axis=0)
-        spread = (parts**2 / (sizes - 1)).sum(axis=0)
-        freedom = np.divide(variance**2, spread, out=np.ones(len(measures)), where=spread > 0)
-    half = stats.t.isf(LEVEL / 2 / math.comb(count, 2), freedom) * np.sqrt(variance)
-    effect = means[later, measures] - means[earlier, measures]
-    return Contrasts(means, earlier, later, effect, effect - half, effect + half)
+def holm(p: np.ndarray) -> np.ndarray:
+    """These p, corrected so that the chance of any false finding among them is as they say."""
+    order = np.argsort(p)
+    corrected = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(corrected, 1)[np.argsort(order)]

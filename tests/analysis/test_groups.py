@@ -1,7 +1,19 @@
 import numpy as np
 import pandas as pd
 import pytest
-from analysis.simulated import cohort, holds_motif
+from analysis.simulated import (
+    cohort,
+    collapsed,
+    confounded,
+    crossed,
+    doses,
+    frames,
+    holds_motif,
+    own_chain,
+    random_chain,
+    walk,
+    without_stays,
+)
 
 import hcm
 from hcm import analysis
@@ -14,23 +26,104 @@ QUICK = hcm.RationalHCM(max_chunks=60)
     [
         ({"motif": (0, 0.02)}, "B − A"),
         ({"motif": (0, 0.02), "lengths": (1500, 500), "paired": True}, "B − A"),
-        ({"motif": (0, 0, 0.02), "sizes": (4, 9, 6), "lengths": (600, 1200, 600)}, "C − "),
+        ({"motif": (0, 0, 0.02), "sizes": (4, 9, 6), "lengths": (600, 1200, 600)}, "C − A"),
     ],
 )
 def test_a_planted_motif_is_found(design, contrast):
     found = analysis.compare_groups(**cohort(0, **design), model=QUICK)
     best = found.chunks.iloc[0]
     assert found.p < 0.05 and holds_motif(best.chunk) and best.q < 0.05
-    assert best.contrast.startswith(contrast) and 0 < best.low < best.effect < best.high
+    assert best.contrast == contrast and 0 < best.low < best.effect < best.high
 
 
 def test_the_subject_is_the_unit():
     whole = cohort(1)
     model = hcm.RationalHCM(max_chunks=30).fit(whole["data"])
+    pieces = {key: [x for x in whole[key] for _ in range(5)] for key in ("groups", "subjects")}
+    pieces["data"] = [list(part) for seq in whole["data"] for part in np.array_split(seq, 5)]
     copies = {key: whole[key] * 5 for key in ("data", "groups", "subjects")}
-    once, five = (analysis.compare_groups(**each, model=model) for each in (whole, copies))
-    assert five.p == pytest.approx(once.p, abs=0.1) and five.p > 0.05
+    once, cut, five = (analysis.compare_groups(**x, model=model) for x in (whole, pieces, copies))
+    assert five.p == once.p > 0.05 and cut.p == pytest.approx(once.p, abs=0.15)
     assert five.counts["rate"].tolist() == pytest.approx(once.counts["rate"].tolist())
+
+
+def test_without_subjects_the_file_is_the_unit(tmp_path):
+    rng = np.random.default_rng(0)
+    for mouse in range(8):
+        chain = random_chain(rng)
+        lines = ["".join(walk(chain, 60, rng)) for _ in range(15)]
+        (tmp_path / f"{mouse}.txt").write_text("\n".join(lines))
+    data = hcm.read(tmp_path / "*.txt")
+    found = analysis.compare_groups(data, np.arange(120) // 15 % 2, model=QUICK)
+    assert found.p > 0.05 and found.counts["subject"].nunique() == 8
+    with pytest.raises(hcm.InputError, match="too small.*pass subjects="):
+        analysis.compare_groups(data.select(range(30)), np.arange(30) // 15)
+
+
+def test_a_recording_that_was_saved_again_is_no_further_subject():
+    few = cohort(0, sizes=(2, 2))
+    with pytest.raises(hcm.InputError, match=r"too small for a test \(A: 2, B: 2\)"):
+        analysis.compare_groups(few["data"] * 3, few["groups"] * 3)
+
+
+@pytest.mark.parametrize("read", [collapsed, list])
+def test_longer_bouts_are_a_difference_in_durations_and_not_in_order(read):
+    rng = np.random.default_rng(0)
+    chain = without_stays(random_chain(rng, 2))
+    labels = [walk(without_stays(own_chain(chain, rng)), 400, rng) for _ in range(12)]
+    data = [frames(own, rng, slower="ab" * (i >= 6))[:2400] for i, own in enumerate(labels)]
+    found = analysis.compare_groups(read(data), "A" * 6 + "B" * 6, model=QUICK)
+    assert found.p < 0.01 and "durations" in found.differs and "order" not in found.differs
+    longer = found.durations.query("q < 0.05")
+    assert set(longer.pattern) == {"a", "b"} and longer.effect.between(11, 15).all()
+
+
+@pytest.mark.parametrize("aspect", ["rates", "order"])
+def test_rates_and_order_are_told_apart(aspect):
+    rng = np.random.default_rng(0)
+    chains = [np.full((8, 8), 1 / 8)] * 2
+    if aspect == "rates":
+        chains[1] = np.tile(np.arange(1, 9) / 36, (8, 1))
+    else:
+        chains[1] = 0.8 * chains[0] + 0.2 * np.roll(np.eye(8), 1, axis=1)
+    data = [walk(chain, 800, rng) for chain in chains for _ in range(8)]
+    found = analysis.compare_groups(data, "A" * 8 + "B" * 8, model=QUICK)
+    assert found.differs == [aspect] and found.durations.empty
+
+
+def test_effects_are_measured_from_the_reference():
+    found = analysis.compare_groups(**doses(0, step=0.01), reference="3 mg", model=QUICK)
+    assert found.groups == ["3 mg", "0 mg", "10 mg", "30 mg"]
+    assert set(found.contrasts.contrast) == {f"{dose} mg − 3 mg" for dose in (0, 10, 30)}
+    means = found.chunks.filter(like="mean ")
+    farthest = means.sub(means["mean 3 mg"], axis=0).abs().max(axis=1)
+    assert found.chunks.effect.abs().tolist() == pytest.approx(farthest.tolist())
+
+
+def test_a_trend_follows_the_numbers_in_the_labels():
+    found = analysis.compare_groups(**doses(0, step=0.01), trend=True, model=QUICK)
+    best = found.chunks.iloc[0]
+    assert found.p < 0.01 and holds_motif(best.chunk) and 5 < best.effect < 13
+    assert best.contrast == "per step from 0 mg to 30 mg"
+
+
+def test_a_covariate_explains_what_goes_with_it():
+    arguments = confounded(0) | {"model": QUICK}
+    assert analysis.compare_groups(**arguments | {"covariates": None}).p < 0.05
+    assert analysis.compare_groups(**arguments).p > 0.05
+    assert analysis.compare_groups(**confounded(0, effect=0.04), model=QUICK).p < 0.05
+
+
+@pytest.mark.parametrize("within", [True, False])
+def test_an_interaction_is_told_from_two_main_effects(within):
+    both, only = (
+        analysis.compare_groups(**crossed(1, within=within, motif=motif), model=QUICK)
+        for motif in [((0, 0.04), (0, 0.04)), ((0, 0), (0, 0.04))]
+    )
+    assert both.terms.term[both.terms.p < 0.05].tolist() == ["time"]
+    assert only.groups == ["wt, pre", "wt, post", "ko, pre", "ko, post"] and only.p < 0.05
+    best = only.chunks.query("term == 'genotype × time'").iloc[0]
+    assert best.q < 0.05 and best.low > 0 and best.contrast == "(ko − wt) × (post − pre)"
 
 
 def test_drift_in_longer_recordings_is_no_effect():
@@ -73,6 +166,15 @@ def test_subjects_without_a_pair_are_named():
         ({"groups": "AB"}, "each of the 16 sequences"),
         ({"groups": [np.nan, *"A" * 7, *"B" * 8]}, "no label for the sequences 0"),
         ({"reference": "Z"}, "must be one of 'A', 'B'"),
+        ({"trend": True}, "a trend needs the order"),
+        ({"covariates": ["Sex"]}, "must be a DataFrame"),
+        ({"covariates": pd.DataFrame({"Cage": [*"1" * 8, *"2" * 8]})}, "cannot be told from"),
+        ({"covariates": pd.DataFrame({"Age": [np.nan, *range(15)]})}, "'Age' has no label"),
+        (
+            {"groups": pd.DataFrame({"a": [*"x" * 8, *"y" * 8], "b": [*"u" * 8, *"v" * 8]})},
+            "x, v: 0",
+        ),
+        (crossed(0) | {"subjects": np.arange(20) % 10 // 2}, "only one may"),
     ],
 )
 def test_a_faulty_design_is_refused(change, message):

@@ -1,28 +1,11 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import hcm
 from hcm import analysis
-from hcm.analysis.finder import Finder
+from hcm.analysis.parses import parse_by_surprisal, stored_parse, stored_spans
+from hcm.analysis.repertoire import parse_of
 from hcm.analysis.timeline import Timeline
-
-words = st.text("abc", min_size=1, max_size=4)
-
-
-@given(st.lists(words, unique=True, min_size=1), st.lists(st.text("abd"), min_size=1).filter(any))
-def test_the_finder_agrees_with_string_search(chunks, texts):
-    timeline = Timeline.of([list(text) for text in texts])
-    finder = Finder(list(map(tuple, chunks)), timeline.alphabet)
-    joined = "|".join(texts)
-    every = [
-        [i + len(c) - 1 for i in range(len(joined)) if joined.startswith(c, i)] for c in chunks
-    ]
-    separate = [joined.count(chunk) for chunk in chunks]
-    assert finder.totals(timeline.text).tolist() == [list(map(len, every)), separate]
-    last, which = map(np.concatenate, zip(*finder.batches(timeline.text), strict=True))
-    assert [sorted(last[which == i]) for i in range(len(chunks))] == every
 
 
 @pytest.fixture
@@ -65,3 +48,22 @@ def test_unknown_symbols_get_no_surprisal_and_the_rest_do(model):
 def test_a_model_of_other_symbols_is_refused():
     with pytest.raises(hcm.InputError, match="knows none"):
         analysis.chunk_table(hcm.RationalHCM().fit([1, 2, 3]), "123")
+
+
+def test_a_chunk_model_of_a_users_own_has_the_same_tables(model):
+    class Own:
+        chunks, parse = model.chunks, staticmethod(model.parse)
+
+    data = [list("abczab"), [], list("cab")]
+    for table in (analysis.parse_table, analysis.occurrences, analysis.chunk_table):
+        assert table(Own(), data).equals(table(model, data))
+
+
+@pytest.mark.parametrize("parse", [parse_of, parse_by_surprisal])
+def test_a_stored_parse_gives_the_sequences_back(model, parse):
+    data = [list("abcabcab" * 3), [], list("cab")]
+    timeline = Timeline.of(data)
+    chunks, spans = parse(model, timeline)
+    table = stored_spans(stored_parse(chunks, spans, timeline), [c.symbols for c in chunks])
+    assert table.groupby("sequence")["form"].sum().map(list).to_dict() == {0: data[0], 2: data[2]}
+    assert table["end"].iloc[-1] == 3

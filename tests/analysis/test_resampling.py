@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+from analysis.simulated import MOTIF, dropped_in
+
+import hcm
+from hcm import analysis
+
+UNIFORM = np.full((8, 8), 1 / 8)
+
+
+def test_a_chunk_of_one_subject_comes_back_in_half_of_the_samples():
+    rng = np.random.default_rng(0)
+    data = [dropped_in(UNIFORM, 400, rng, MOTIF) for _ in range(8)]
+    data[0] += list("hgeghb" * 30)
+    table = analysis.stability(data, hcm.CompressiveHCM(context=False), range(8))
+    assert table.chunk[0] == MOTIF and table.stability[0] == 1
+    rest = table[table.pattern.str.contains("g")]
+    assert len(rest) and rest.stability.max() <= 0.5
+
+
+@pytest.mark.parametrize("count", [1, 20])
+def test_chunks_of_noise_seldom_come_back(count):
+    rng = np.random.default_rng(0)
+    words = [*"abcdefghijklmnopqrst", "xyz"]
+    data = [list("".join(rng.choice(words, 3000 // count))) for _ in range(count)]
+    model = hcm.RationalHCM(alpha=0.05).fit(data)
+    table = analysis.stability(data * 2, model, resamples=6).set_index("pattern").stability
+    assert table["x y z"] == 1 and table.median() < 0.5 and table.is_monotonic_decreasing
