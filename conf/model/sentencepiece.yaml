@@ -1,3 +1,3 @@
-# Only for experiment=words. It needs the extra `words`.
-_target_: hcm.studies.recordings.words.peers.SentencePiece
+# Only for experiment=words and structure. It needs the extra `words`.
+_target_: baselines.peers.SentencePiece
 vocabulary: 8000  # the most pieces, besides the single symbols

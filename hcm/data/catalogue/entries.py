@@ -26,6 +26,7 @@ class Origin:
     folder: str  # where they lie in HCM_DATA and in the cache
     sha256: dict[str, str]  # by file name
     saved_as: str | None = None  # the name here of a lone file, if it is not the remote one
+    version: int = 1  # raise it whenever the pins, a reader or the split give other data
     title: str = ""  # in the reports on words and structure
     units: Callable[..., formats.Segmented] | None = None  # the words or phrases, if marked
     types: Callable[..., formats.Types] | None = None  # the type of each of those
@@ -44,7 +45,6 @@ class Entry(Origin):
     about: str  # what a sequence is, and what a symbol is
     read: Callable[..., formats.Recordings]
     holdout: float  # the share of the sequences that is the test, or of the only sequence
-    version: int  # raise it whenever the reader or the split gives other data
     in_suite: bool
     order: int = 1000  # its place in tables; equal ones go by name
 

@@ -39,6 +39,12 @@ class PublicData(Source):
         return Split(axes=axes, train=train, test=test, reading=self.reading)
 
 
+def revision(name: str) -> dict[str, str]:
+    """The inputs of a cell that reads this data set itself: a new version makes it stale."""
+    version = ORIGINS[name].version
+    return {f"data={name}": digest(version)} if version > 1 else {}
+
+
 def known_units(name: str) -> Segmented:
     """A whole data set, cut into the words or phrases that its authors marked."""
     read = ORIGINS[name].units

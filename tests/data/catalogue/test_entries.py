@@ -1,34 +1,73 @@
+import gzip
+import json
 import re
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
-import yaml
 
 from hcm import InputError
 from hcm.data import Split
 from hcm.data.catalogue import ENTRIES, formats, load
+from hcm.data.catalogue.entries import ORIGINS, read_facts
 from hcm.data.catalogue.overlap import overlap
-from hcm.data.catalogue.public import FILES
-from hcm.data.catalogue.source import PublicData, capped
-from hcm.data.catalogue.study_files import STUDY_FILES
+from hcm.data.catalogue.public import FILES, fetch_all
+from hcm.data.catalogue.source import PublicData, capped, known_types, known_units, revision
 
 ROOT = Path(__file__).parents[3]
 
 
 def needs(public_data, name):
-    return [public_data(ENTRIES[name].name(file)) for file in ENTRIES[name].sha256]
+    return [public_data(ORIGINS[name].name(file)) for file in ORIGINS[name].sha256]
 
 
-@pytest.mark.parametrize("name", ENTRIES)
-def test_each_entry_has_its_config(name):
-    config = yaml.safe_load((ROOT / f"conf/data/{name}.yaml").read_text())
-    assert config == {"_target_": "hcm.data.catalogue.source.PublicData", "name": name}
+FACTS = """credit = "us"
+terms = "none"
+remote = "a/b/c"
+folder = "birds"
+[wren]
+domain = "animal song"
+about = "songs; a syllable"
+read = "marked_songs"
+holdout = 0.5
+in_suite = false
+sha256."wren.txt" = "0"
+[wren_notes]
+terms = "other"
+sha256."notes.txt" = "1"
+"""
+
+
+def test_one_file_describes_a_data_set_and_its_other_files(tmp_path):
+    (tmp_path / "wren.toml").write_text(FACTS)
+    tables = dict(read_facts(tmp_path / "wren.toml"))
+    wren, notes = tables["wren"], tables["wren_notes"]
+    assert (wren.read, wren.terms, wren.holdout) == (formats.marked_songs, "none", 0.5)
+    assert (notes.credit, notes.terms, notes.name("notes.txt")) == (
+        "us",
+        "other",
+        "birds/notes.txt",
+    )
+
+
+@pytest.mark.parametrize(
+    "right, wrong, cause",
+    [("marked_songs", "songs", "'songs'"), ("holdout", "test", "'test'"), ("0.5", "", "line 9")],
+)
+def test_a_mistake_in_such_a_file_is_named(right, wrong, cause, tmp_path):
+    (tmp_path / "wren.toml").write_text(FACTS.replace(right, wrong))
+    with pytest.raises(InputError, match=rf"wren\.toml.*{cause}"):
+        dict(read_facts(tmp_path / "wren.toml"))
+
+
+def test_no_two_files_give_the_same_name():
+    paths = (ROOT / "hcm/data/catalogue/sets").glob("*.toml")
+    assert sorted(name for path in paths for name, _ in read_facts(path)) == sorted(ORIGINS)
 
 
 def test_every_pin_has_a_commit_a_hash_and_a_name_of_its_own():
-    assert len(FILES) == sum(len(each.sha256) for each in [*ENTRIES.values(), *STUDY_FILES])
+    assert len(FILES) == sum(len(each.sha256) for each in ORIGINS.values())
     for source in FILES.values():
         assert re.fullmatch(r"[0-9a-f]{64}", source.sha256)
         assert re.fullmatch(r"[\w.-]+/[\w.-]+/[0-9a-f]{40}(/[\w.-]+)+", source.location)
@@ -75,6 +114,8 @@ def test_games_have_as_many_moves_as_their_tags_say(public_data):
         (formats.cases, "CaseID,ActivityID\n7,1\n2,5\n7,3\n", [[1, 3], [5]]),
         (formats.monthly_states, "id,male,Jul.93,Aug.93\n1,no,FE,HE\n", [["FE", "HE"]]),
         (formats.distinct_songs, "ab\ncd\nab\n", ["ab", "cd"]),
+        (formats.marked_songs, "YabYYcY\n", ["ab", "c"]),
+        (formats.spoken_phones, "y uw || s iy ||\nah ||\n", [["y", "uw", "s", "iy"], ["ah"]]),
         (formats.unspaced_lines, "a b \n\nc\n", ["ab", "c"]),
         (formats.treebank_sentences, "# text = A b.\n# text_en = C.\n1\tA\n", ["A b."]),
     ],
@@ -82,6 +123,56 @@ def test_games_have_as_many_moves_as_their_tags_say(public_data):
 def test_formats(read, text, expected, tmp_path):
     (tmp_path / "file").write_text(text)
     assert list(read(tmp_path / "file").values()) == expected
+
+
+def test_prose_is_cut_at_punctuation():
+    found = formats.clauses("Some years ago--never\nmind; Ahab's 2 legs!?")
+    assert found == [["some", "years", "ago", "never", "mind"], ["ahabs", "legs"]]
+
+
+def test_a_treebank_gives_written_tokens_in_lower_case(tmp_path):
+    lines = ["# text = ...", "1|İki|_|NUM", "2-3|evdeki|_|_", "2|evde|_|NOUN", "3|ki|_|ADP"]
+    lines += ["4|,|_|PUNCT", "5|5 000|_|NUM", "5.1|gap|_|VERB", "", "1|Son|_|NOUN", ""]
+    path = tmp_path / "treebank.conllu"
+    path.write_text("\n".join(lines).replace("|", "\t"), encoding="utf-8")
+    assert formats.treebank_clauses(path) == [["iki", "evdeki"], ["5000"], ["son"]]
+
+
+def test_a_whales_phrases_are_joined_by_recording(tmp_path):
+    path = tmp_path / "phrases.txt"
+    path.write_text("NC, R1, 2B, R1_1, M, WOP(L)\nNC, R1, 2B, R1_2, M\nEA, R2, 6, R2_1, PE-AM\n")
+    assert formats.whale_phrases(path) == [[("M", "WOP(L)"), ("M",)], [("PE-AM",)]]
+    assert formats.whale_phrase_types(path) == [["2B", "2B"], ["6"]]
+
+
+def test_a_spoken_word_has_a_type_only_where_the_lines_match(tmp_path):
+    (tmp_path / "said").write_text("y uw || s iy ||\nah || ah ||\n")
+    (tmp_path / "written").write_text("yu si\n6\nmore\n")
+    types = formats.spoken_word_types(tmp_path / "said", tmp_path / "written")
+    assert types == [["yu", "si"], [None, None]]
+
+
+def test_a_note_is_its_degree_and_the_strength_of_its_beat(tmp_path):
+    notes = {"scaledegree": [1, 5, 5], "beatstrength": [0.5, 0.25, None], "phrase_ix": [0, 0, 1]}
+    (tmp_path / "songs").write_bytes(gzip.compress(json.dumps({"features": notes}).encode()))
+    assert formats.melody_phrases(tmp_path / "songs") == [[("1'", "5"), ("5",)]]
+
+
+def test_the_zebrafish_have_the_bouts_and_motifs_that_bass_gives(public_data):
+    needs(public_data, "zebrafish"), needs(public_data, "bass_motifs")
+    runs = PublicData(name="zebrafish").reading
+    shares = pd.Series([bout for run in runs for bout in run]).value_counts(normalize=True)
+    assert (len(runs), sum(map(len, runs))) == (280, 84_746)
+    assert shares.index[0] == 3 and shares.index[-1] == 0  # as in the weights of its mixture
+    assert len(set.intersection(*map(formats.bass_dictionary, fetch_all("bass_motifs")))) == 57
+
+
+@pytest.mark.parametrize("name", [name for name, origin in ORIGINS.items() if origin.units])
+def test_no_known_unit_is_empty_and_each_has_a_type(public_data, name):
+    needs(public_data, name), [*map(public_data, ORIGINS[name].types_from)]
+    units, types = known_units(name), known_types(name)
+    assert len(units) > 50 and all(own and all(own) for own in units)
+    assert types is None or list(map(len, types)) == list(map(len, units))
 
 
 def test_a_cap_keeps_the_end_of_training_and_the_start_of_the_test():
@@ -104,6 +195,8 @@ def test_a_new_version_has_other_inputs(public_data, monkeypatch):
     before = PublicData(name="progc").inputs()
     monkeypatch.setitem(ENTRIES, "progc", replace(ENTRIES["progc"], version=2))
     assert PublicData(name="progc").inputs() != before
+    monkeypatch.setitem(ORIGINS, "progc", ENTRIES["progc"])
+    assert revision("progc") != revision("paper1") == {}
 
 
 def test_an_unknown_name_lists_the_known_ones():

@@ -16,18 +16,30 @@ CONTENT = b"abc\n"
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
 
 
+class Handler(SimpleHTTPRequestHandler):
+    """Answers with the server's `failures` first, and then with the file."""
+
+    def do_GET(self):
+        self.server.requests += 1
+        if self.server.failures:
+            self.send_error(self.server.failures.pop(0))
+        else:
+            super().do_GET()
+
+
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     served = tmp_path / "served"
     served.mkdir()
     (served / "song.txt").write_bytes(CONTENT)
-    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served))
-    server.file = served / "song.txt"
+    server = HTTPServer(("127.0.0.1", 0), partial(Handler, directory=served))
+    server.file, server.failures, server.requests = served / "song.txt", [], 0
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    song = public.Source(SHA256, "song.txt", "Terms: cite us.")
-    files = {"bird/song.txt": song, "bird/again.txt": song, "local": public.Source(SHA256)}
+    song = public.Pin(SHA256, "song.txt", "Terms: cite us.")
+    files = {"bird/song.txt": song, "bird/again.txt": song}
     monkeypatch.setattr(public, "HOST", f"http://127.0.0.1:{server.server_port}")
     monkeypatch.setattr(public, "FILES", files)
+    monkeypatch.setattr(public, "_BACKOFF_SECONDS", 0)
     monkeypatch.setattr(pooch, "os_cache", lambda _: tmp_path / "cache")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("HCM_DATA", raising=False)
@@ -77,9 +89,18 @@ def test_no_network_says_which_file_goes_where(server):
         public.fetch("bird/song.txt")
 
 
-def test_a_file_without_a_download_says_so(server):
-    with pytest.raises(InputError, match="has no download"):
-        public.fetch("local")
+def test_a_busy_or_failing_server_is_asked_again(server):
+    server.failures = [429, 500, 503, 522]
+    assert public.fetch("bird/song.txt").read_bytes() == CONTENT
+    assert server.requests == 5
+
+
+@pytest.mark.parametrize("status, requests", [(429, 5), (502, 5), (403, 1), (404, 1)])
+def test_a_failure_gives_its_status(server, status, requests):
+    server.failures = [status] * 10
+    with pytest.raises(InputError, match=f"HTTP {status} "):
+        public.fetch("bird/song.txt")
+    assert server.requests == requests
 
 
 def test_hcm_data_is_checked_and_never_downloaded_into(server, tmp_path, monkeypatch):

@@ -2,19 +2,27 @@
 
 import random
 import sys
+from importlib.resources import files
 
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
-from hcm.data.catalogue import corpora
-from hcm.data.catalogue.words import WORD_CORPORA
-from hcm.studies.recordings.words.peers import Morfessor, SentencePiece
+from baselines.peers import Morfessor, SentencePiece
+from hcm.data.catalogue.entries import ORIGINS
+from hcm.data.catalogue.formats import spaced_lines
+from hcm.data.catalogue.source import known_units
 from hcm.studies.recordings.words.scoring import cut_at_random, joined, score_words
 
 VOCABULARY = ["<script>", "=1+1", "$x$", "鯨魚", "whale"]
 PHONES = [("ð", "ə"), ("tʃ", "eə"), ("s", "iː"), ("d", "ɒ", "g")]
 OURS = "model=hcm_compressive,hcm"
+
+
+def true_words(public_data, name):
+    public_data(ORIGINS[name].name(*ORIGINS[name].sha256))
+    return known_units(name)
 
 
 def speech(vocabulary, utterances):
@@ -51,8 +59,8 @@ def test_words_that_look_alike_but_have_other_symbols_are_told_apart():
     ],
 )
 def test_the_scorer_gives_the_published_figures(public_data, name, output, skipped, published):
-    true = corpora.spaced_lines(public_data(WORD_CORPORA[name].file))
-    found = corpora.spaced_lines(public_data(f"published_segmentations/{output}"))
+    true = true_words(public_data, name)
+    found = spaced_lines(public_data(f"published_segmentations/{output}"))
     assert round(score_words(found[skipped:], true[skipped:])["token_f"], 4) == published
 
 
@@ -73,11 +81,18 @@ def test_peers_find_words_of_long_symbols(peer, options):
     assert list(map(joined, found)) == list(map(joined, true))
     assert score_words(found, true)["token_f"] > 0.7
     assert random.getstate() == state
+    assert model.segment([*PHONES[0], "?", "!", *PHONES[3]]) == [
+        PHONES[0],
+        ("?",),
+        ("!",),
+        PHONES[3],
+    ]
+    assert model.segment([]) == []
 
 
 def test_sentencepiece_does_as_well_as_on_the_letters_themselves(public_data):
     pytest.importorskip("sentencepiece")
-    true = WORD_CORPORA["turkish"].read(public_data(WORD_CORPORA["turkish"].file))
+    true = true_words(public_data, "turkish")
     model = SentencePiece().fit(list(map(joined, true)))
     found = [model.segment(joined(words)) for words in true]
     assert score_words(found, true)["token_f"] > 0.29  # 0.11 with characters that share bytes
@@ -117,25 +132,26 @@ def test_words_refuses_a_text_without_spaces_and_a_model_without_chunks(train, t
 
 
 def test_a_public_data_set_gives_its_true_words_or_is_refused(train, public_data, capfd):
-    public_data(corpora.BIRDSONG)
-    public_data(WORD_CORPORA["humpback"].file)
+    public_data("birdsong/bl26lb16_sequences.txt")
+    public_data("humpback/phrases.txt")
     assert train("experiment=words", "model=hcm", "data=humpback", "study.utterances=2") == 0
     assert train("experiment=words", "model=hcm", "data=birdsong") == 1
-    assert "data must be one of 'brent'" in capfd.readouterr().err
+    assert "data must be one of 'humpback'" in capfd.readouterr().err
 
 
 @pytest.mark.slow
 def test_every_corpus_and_model(run_experiment, public_data):
     for peer in (Morfessor, SentencePiece):
         pytest.importorskip(peer.package)
-    for corpus in WORD_CORPORA.values():
-        public_data(corpus.file)
+    corpora = yaml.safe_load((files("hcm.conf") / "study/words.yaml").read_text())["corpora"]
+    for name in corpora:
+        public_data(ORIGINS[name].name(*ORIGINS[name].sha256))
     report = run_experiment("experiment=words", "study.utterances=10")
     overview = pd.read_csv(report / "words_overview.csv", index_col="method")
-    assert overview.shape == (8, len(WORD_CORPORA) + 2) and overview.notna().all(axis=None)
+    assert overview.shape == (8, len(corpora) + 2) and overview.notna().all(axis=None)
 
 
 def test_missing_data_say_which_file_goes_where(train, tmp_path, monkeypatch, capfd):
     monkeypatch.setenv("HCM_DATA", str(tmp_path))
     assert train("experiment=words", "model=hcm") == 1
-    assert f"as {tmp_path / corpora.BRENT}" in capfd.readouterr().err
+    assert f"as {tmp_path / 'brent/br-phono.txt'}" in capfd.readouterr().err

@@ -1,7 +1,8 @@
 """How well the occurrences that a model found match the true ones."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence, Sized
+from itertools import accumulate, pairwise
 from typing import TypedDict
 
 from hcm.data.source import KnownSpan
@@ -16,6 +17,17 @@ class Recovery(TypedDict):
     loose_f: float
     recovered: int  # true types that one chunk stands for
     surplus: int  # chunks in the parse, beyond one for each recovered type
+
+
+def spans_of_units(
+    units: Sequence[Sequence[Sized]], labels: Sequence[Sequence[Hashable]] | None
+) -> list[KnownSpan]:
+    """Where the units of each sequence lie, if they follow each other without a gap."""
+    return [
+        (sequence, start, stop, labels[sequence][nth] if labels else None)
+        for sequence, own in enumerate(units)
+        for nth, (start, stop) in enumerate(pairwise([0, *accumulate(map(len, own))]))
+    ]
 
 
 def span_f(found: Spans, true: Spans) -> float:

@@ -2,13 +2,24 @@
 
 from collections.abc import Sequence
 from itertools import accumulate, chain, pairwise
-from typing import Any, cast
+from typing import Any, TypedDict, cast
 
 import numpy as np
 
 from hcm.core.alphabet import Symbol
-from hcm.data.catalogue.words import Segmented
-from hcm.studies.recordings.words.result import Scores
+from hcm.data.catalogue.formats import Segmented
+
+
+class Scores(TypedDict):
+    token_precision: float
+    token_recall: float
+    token_f: float
+    boundary_precision: float
+    boundary_recall: float
+    boundary_f: float
+    lexicon_precision: float
+    lexicon_recall: float
+    lexicon_f: float
 
 
 def joined(words: Sequence[Sequence[Symbol]]) -> Sequence[Symbol]:

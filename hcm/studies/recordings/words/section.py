@@ -1,30 +1,60 @@
 """Word segmentation, beside chance, other segmenters and the published figures."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import pandas as pd
 
-from hcm.data.catalogue.words import WORD_CORPORA
-from hcm.report.blocks import Block, Figure, Heading, Table, Text
+from hcm.report.blocks import Answer, Block, Figure, Heading, Table, Text
 from hcm.report.groups import rows
-from hcm.report.style import colour, panels, printable
+from hcm.report.style import DARK_GREY, LIGHT_GREY, colour, panels, printable
+from hcm.report.wording import listed
 from hcm.results.cell import Cell
-from hcm.studies.recordings.words.published import PUBLISHED
-from hcm.studies.recordings.words.result import Result, Scores
+from hcm.studies.recordings.words.run import CORPORA, Result
+from hcm.studies.recordings.words.scoring import Scores
 
 TITLE = "Word segmentation"
-_TITLES = {name: corpus.title for name, corpus in WORD_CORPORA.items()} | {"file": "Your text"}
+_TITLES = CORPORA | {"file": "Your text"}
 _HELD_OUT = ("mboshi", "finnish", "humpback")  # CompressiveHCM was developed on the others
 _COLUMNS = ["method", *Scores.__annotations__, "mean_length", "fit_cpu_seconds", "cut_cpu_seconds"]
-_CHANCE_COLOUR, _PUBLISHED_COLOUR = "#444444", "#bbbbbb"
 
 Cells = list[Cell[Result]]
+
+
+class Published(NamedTuple):
+    """Others' token F on a corpus, which we did not rerun."""
+
+    utterances: int  # in the whole corpus; the figures say nothing of a part
+    token_f: dict[str, float]
+    source: str
+
+
+PUBLISHED = {
+    "brent": Published(
+        9790,
+        {
+            "Brent (1999)": 0.68,
+            "Goldwater et al. (2009)": 0.72,
+            "DYMULTI": 0.83,
+            "Adaptor grammars (2009)": 0.87,
+        },
+        "Published figures on Brent are as tabulated by Goriely (2021), except that for adaptor "
+        "grammars, which is from Johnson and Goldwater (2009).",
+    ),
+    "sesotho": Published(
+        8502,
+        {"Goldwater's model": 0.399, "Adaptor grammars": 0.556, "MBDP-Phon": 0.558},
+        "Those on Sesotho are from Blanchard's PHOCUS results page, and leave out the first 800 "
+        "utterances.",
+    ),
+}
 
 
 def build(cells: Cells) -> Iterator[Block]:
     corpora = {name: [cell for cell in cells if cell.axes["corpus"] == name] for name in _TITLES}
     corpora = {name: own for name, own in corpora.items() if own}
     scores = {name: _scores(own) for name, own in corpora.items()}
+    yield _answer(scores)
     yield Text(
         "Each model learns from the text without its spaces, and then cuts that same text. A token "
         'counts if both of its edges are right. "parse" takes a model\'s chunks for words, and '
@@ -38,17 +68,30 @@ def build(cells: Cells) -> Iterator[Block]:
         yield from _details(name, own, scores[name])
 
 
+def _untold(scores: pd.DataFrame) -> pd.DataFrame:
+    return scores[scores["units"].isin(["segment", "parse"])]
+
+
+def _answer(scores: dict[str, pd.DataFrame]) -> Answer:
+    wins: dict[str, list[str]] = {}
+    for name, table in scores.items():
+        best = _untold(table).iloc[0]
+        wins.setdefault(best["method"], []).append(f"{_TITLES[name]} ({best['token_f']:.2f})")
+    said = "; ".join(f"{method} on {listed(corpora)}" for method, corpora in wins.items())
+    return Answer(f"The highest token F without being told the words' length: {said}.")
+
+
 def _scores(cells: Cells) -> pd.DataFrame:
     """A row for each way to segment one corpus, with the colour of its bar. The best is first."""
     records = [
         {**row, "method": f"{row['variant']}, {row['units']}", "colour": colour(row["variant"])}
         for row in rows(cells).to_dict("records")
     ]
-    records.append({"method": "random", "colour": _CHANCE_COLOUR, **cells[0].result["random"]})
+    records.append({"method": "random", "colour": DARK_GREY, **cells[0].result["random"]})
     published = PUBLISHED.get(cells[0].axes["corpus"])
     if published and published.utterances == cells[0].result["size"]["utterances"]:
         records += [
-            {"method": name, "token_f": f, "colour": _PUBLISHED_COLOUR, "source": published.source}
+            {"method": name, "token_f": f, "colour": LIGHT_GREY, "source": published.source}
             for name, f in published.token_f.items()
         ]
     table = pd.DataFrame(records).reindex(columns=[*_COLUMNS, "units", "colour", "source"])
@@ -66,12 +109,12 @@ def _overview(scores: dict[str, pd.DataFrame]) -> Table:
     if held_out := [name for name in _HELD_OUT if name in token_f]:
         means["held-out mean"] = token_f[held_out].mean(axis=1, skipna=False)
         caption += (
-            f" Held out: {', '.join(_TITLES[name] for name in held_out)}. CompressiveHCM's "
+            f" Held out: {listed(_TITLES[name] for name in held_out)}. CompressiveHCM's "
             "segmenter was developed on the others, which are no independent test of it."
         )
     table = token_f.rename(columns=_TITLES).assign(**means).sort_values("mean", ascending=False)
     shown = table.round(3).rename_axis("method").reset_index()
-    return Table("words_overview", shown, caption, csv="words_overview.csv")
+    return Table("words_overview", shown, caption, csv="words_overview.csv", latex=True)
 
 
 def _bars(scores: dict[str, pd.DataFrame]) -> Figure:
@@ -91,7 +134,7 @@ def _bars(scores: dict[str, pd.DataFrame]) -> Figure:
 
 def _details(name: str, cells: Cells, scores: pd.DataFrame) -> Iterator[Block]:
     size, chance = cells[0].result["size"], cells[0].result["random"]["token_f"]
-    best = scores[scores["units"].isin(["segment", "parse"])].iloc[0]
+    best = _untold(scores).iloc[0]
     yield Heading(_TITLES[name])
     yield Text(
         f"{size['utterances']:,} utterances, {size['words']:,} words, {size['symbols']:,} "
@@ -101,7 +144,7 @@ def _details(name: str, cells: Cells, scores: pd.DataFrame) -> Iterator[Block]:
     )
     shown = scores[_COLUMNS].dropna(axis=1, how="all").round(3)
     shown.columns = [column.replace("_", " ").replace(" f", " F") for column in shown.columns]
-    yield Table(f"words_{name}", shown, csv=f"words_{name}.csv")
+    yield Table(f"words_{name}", shown, csv=f"words_{name}.csv", latex=True)
     yield Table(f"words_{name}_examples", _examples(cells), "From the middle of the text.")
 
 

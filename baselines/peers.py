@@ -1,11 +1,11 @@
-"""Segmenters from other projects, as models for study=words. They need the extra `words`."""
+"""Segmenters from other projects, with `fit` and `segment`. They need the extra `words`."""
 
 import io
 import math
 import random
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import accumulate, chain, pairwise
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate, chain, groupby, pairwise
 from types import ModuleType
 from typing import Any, ClassVar, Self
 
@@ -19,14 +19,14 @@ Words = list[tuple[Symbol, ...]]
 
 
 class Peer:
-    """Both libraries read text, so each symbol becomes one character. They cut known symbols."""
+    """Both libraries read text, so each symbol becomes one character."""
 
     package: ClassVar[str]
 
     def library(self) -> ModuleType:
         return import_extra(self.package, "words")
 
-    def fit(self, data: Sequence[Sequence[Symbol]], *, alphabet: Any = None) -> Self:
+    def fit(self, data: Sequence[Sequence[Symbol]], y: Any = None, *, alphabet: Any = None) -> Self:
         self._characters = self._assign(Counter(chain.from_iterable(data)))
         self._learn(list(map(self._text, data)))
         return self
@@ -39,6 +39,14 @@ class Peer:
 
     def _text(self, seq: Sequence[Symbol]) -> str:
         return "".join(self._characters[symbol] for symbol in seq)
+
+    def _cut(self, seq: Sequence[Symbol], pieces_of: Callable[[str], Iterable[str]]) -> Words:
+        """Cut `seq` as the library cuts its text. A symbol that training lacks stands alone."""
+        lengths: list[int] = []
+        for is_known, symbols in groupby(seq, self._characters.__contains__):
+            run = list(symbols)
+            lengths += map(len, pieces_of(self._text(run))) if is_known else [1] * len(run)
+        return [tuple(seq[start:stop]) for start, stop in pairwise([0, *accumulate(lengths)])]
 
 
 class Morfessor(Peer):
@@ -60,7 +68,7 @@ class Morfessor(Peer):
         self.seed = seed
 
     def segment(self, seq: Sequence[Symbol]) -> Words:
-        return _cut_like(seq, self._model.viterbi_segment(self._text(seq), addcount=0)[0])
+        return self._cut(seq, lambda text: self._model.viterbi_segment(text, addcount=0)[0])
 
     def _learn(self, texts: list[str]) -> None:
         pieces = list(dict.fromkeys(chain.from_iterable(map(self._pieces, texts))))
@@ -98,7 +106,7 @@ class SentencePiece(Peer):
         """With `length`, by the size of vocabulary that comes nearest to that mean length."""
         if length not in self._models:
             self._models[length] = self._nearest(length)
-        return _cut_like(seq, self._models[length].encode(self._text(seq), out_type=str))
+        return self._cut(seq, lambda text: self._models[length].encode(text, out_type=str))
 
     def _assign(self, counts: Counter[Symbol]) -> dict[Symbol, str]:
         """It misses most pieces if characters share their first bytes in UTF-8.
@@ -147,8 +155,3 @@ class SentencePiece(Peer):
             minloglevel=2,
         )
         return sentencepiece.SentencePieceProcessor(model_proto=written.getvalue())
-
-
-def _cut_like(seq: Sequence[Symbol], pieces: Iterable[str]) -> Words:
-    ends = accumulate(map(len, pieces))
-    return [tuple(seq[start:stop]) for start, stop in pairwise([0, *ends])]

@@ -1,2 +1,0 @@
-_target_: hcm.data.catalogue.source.PublicData
-name: paper1

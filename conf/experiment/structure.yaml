@@ -1,0 +1,10 @@
+# @package _global_
+# Whose chunks are the true units, on planted templates, speech, song and behaviour?
+defaults:
+  - override /study: structure
+  - override /data: none
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      model: hcm_compressive,hcm,hcm_online,hcm_motif,bpe,parser,sentencepiece,morfessor
