@@ -80,6 +80,8 @@ class FrameLSTM(FrameModel):
     It takes what `hcm.GridHCM` takes. The options are those of `LSTM`, counted in frames.
     """
 
+    _before_refit: dict[str, Any] | None = None
+
     def __init__(
         self,
         *,

@@ -8,19 +8,23 @@ import numpy as np
 import torch
 from torch import nn
 
+from baselines.neural.adaptive import BLOCK, USUAL_GATE, USUAL_SHARE, AdaptingNetwork, WithStates
 from baselines.neural.replay import Replay
 from baselines.neural.tensors import evaluating, load_weights, log_probabilities, pack_tensors
-from hcm.core.alphabet import END, Alphabet, Corpus, in_order
+from hcm.core.alphabet import END, Alphabet, Corpus, Symbol, in_order
 from hcm.core.errors import InputError, check_float, check_int
 from hcm.core.locking import locked
 from hcm.core.streaming import StreamingModel
-from hcm.training.data import SequenceDataModule
+from hcm.core.tracks import GatedReader, last_part
+from hcm.training.data import SequenceDataModule, held_out
 from hcm.training.devices import resolve_device
 from hcm.training.recipe import Recipe
 from hcm.training.run import train
+from hcm.training.windows import Text
 
 MAX_NETWORK_ALPHABET = 100_000
 _CHAIN = 500  # the least that a chain samples, so that seams between chains are rare
+_TUNING_SYMBOLS = 3000  # the most validation symbols on which adaptation is tuned
 _LOGITS = 10_000_000  # the most that are held at once
 _BLOCK = 256  # the steps that are scored in one call
 _SCORED = 8192  # the most symbols in one call, over all its sequences
@@ -54,7 +58,9 @@ class Network(StreamingModel):
         seed: For the weights, the batches and dropout.
     """
 
+    adaptation = "cache of hidden states, and gradient steps"
     _alphabet_can_grow = False
+    _before_refit: dict[str, Any] | None = None
 
     def __init__(
         self,
@@ -120,6 +126,42 @@ class Network(StreamingModel):
         self._start(symbols, self.chosen)
         return self
 
+    @locked
+    def adaptive_reader(self, train: Any) -> GatedReader:
+        """The network in the adaptive track, tuned on the part of `train` that it validated on."""
+        share, gate, alphabet = USUAL_SHARE, USUAL_GATE, self._fitted()
+        if train is not None:
+            twin, held = self.before_refit(train)
+            if codes := [alphabet.encode(seq) for seq in last_part(held, _TUNING_SYMBOLS)]:
+                share, gate = twin._adapting().tune(codes)
+        network = self._copy(self._module.state_dict())._adapting()
+        return GatedReader(self, gate, lambda seq: network.predictions(share, alphabet.encode(seq)))
+
+    @locked
+    def before_refit(self, train: Any) -> tuple[Self, list[list[Symbol]]]:
+        """A copy from before it learned from its validation data, and those sequences of `train`.
+
+        A saved model does not keep those weights, so its copy has the final ones.
+        """
+        text = Text.of(self._codes(train, None))
+        held = text.split(held_out(text.size, self._recipe()))[1]
+        spans = zip(held.starts + 1, held.lengths, strict=True)
+        sequences = [self._fitted().decode(text.codes[at : at + length]) for at, length in spans]
+        return self._copy(self._before_refit or self._module.state_dict()), sequences
+
+    def _copy(self, weights: Mapping[str, Any]) -> Self:
+        twin = type(self)(**self.get_params())
+        with torch.inference_mode(False):
+            twin._start(self._fitted(), self.chosen)
+            twin._module.load_state_dict(weights)
+        return twin
+
+    def _adapting(self) -> AdaptingNetwork:
+        symbols, rate = len(self._fitted()), self._recipe().learning_rate
+        return AdaptingNetwork(
+            self._module, WithStates(self._module, symbols), symbols, rate, BLOCK
+        )
+
     def _recipe(self) -> Recipe:
         return Recipe.of(vars(self) | self.chosen)
 
@@ -148,6 +190,7 @@ class Network(StreamingModel):
             torch.default_generator.manual_seed(seed)
             self._module = tuned._new_module(len(alphabet)).to(resolve_device(self.device)).eval()
         self._alphabet, self._seen_while_open, self.chosen = alphabet, None, dict(chosen)
+        self._before_refit = None
         self._replay = Replay(self._module, self._recipe(), self.update_every, self.memory, seed)
 
     def _prepare(self, data: Any, alphabet: Any, chosen: Mapping[str, Any]) -> np.ndarray:

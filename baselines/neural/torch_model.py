@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from torch import nn
 
+from baselines.neural.adaptive import BLOCK, AdaptingNetwork, WithStates
 from baselines.neural.network import Network
 from baselines.neural.user_module import Adapter, check_module
 from hcm.core.errors import InputError, check_int, describe
@@ -107,6 +108,14 @@ class TorchModel(Network):
     def _verify(self) -> None:
         """A path that looks ahead may have started with weights of zero."""
         check_module(self._module)
+
+    def _adapting(self) -> AdaptingNetwork:
+        """Each block runs its whole context again, so a long context gets long blocks."""
+        adapter, rate = self._module, self._recipe().learning_rate
+        symbols, context = adapter.symbols, adapter.context
+        with_states = Adapter(WithStates(adapter.module, symbols), symbols, context)
+        with_states.can_step = False
+        return AdaptingNetwork(adapter, with_states, symbols, rate, max(BLOCK, context // 8))
 
     def _tunable(self) -> dict[str, Any]:
         return {"learning_rate": self.learning_rate, "weight_decay": self.weight_decay}

@@ -11,6 +11,7 @@ from hcm.core.alphabet import END, Corpus
 from hcm.core.errors import check_float, check_int
 from hcm.core.locking import locked
 from hcm.core.streaming import StreamingModel
+from hcm.core.tracks import TUNING_SYMBOLS, SurprisalReader, with_ngram_cache
 
 MAX_ORDER = 64
 # The orders that `fit` tries. Those in a row share one pass over the data.
@@ -20,6 +21,7 @@ _VALIDATION = 20_000  # symbols, at most
 _GAIN = 1.0  # nats by which a higher order must beat a lower one
 _PATIENCE = 2  # orders
 _MOST_NODES = 4_000_000  # no higher order is tried once the n-grams are this many
+_TUNING_SHARE = 0.2  # of the training data, at most, for the adaptive track
 _BLOCK = 8192  # symbols of a stream that are scored at once
 
 
@@ -37,6 +39,8 @@ class NGram(StreamingModel):
             textbook's Kneser-Ney has 0.
         decay: All counts are multiplied by this after each symbol.
     """
+
+    adaptation = "counts of the sequence's n-grams"
 
     def __init__(
         self,
@@ -65,6 +69,22 @@ class NGram(StreamingModel):
         order = self.chosen_order
         return self._counts.ngrams(order)
 
+    @locked
+    def adaptive_reader(self, train: Any) -> SurprisalReader:
+        """The model in the adaptive track: it also counts the sequence that it is reading.
+
+        Those counts are kept apart from the training counts, since a repeat within a sequence says
+        far more. Their weights are tuned on the end of `train`, with the rest as training counts.
+        """
+        corpus = None if train is None else Corpus.of(train, self.alphabet)
+        if corpus is None or len(corpus) < 2:
+            return with_ngram_cache(self, self, [])
+        head, held = corpus.split(min(_TUNING_SHARE, TUNING_SYMBOLS / len(corpus)))
+        twin = NGram(**self.get_params())
+        twin._alphabet = corpus.alphabet
+        twin._count(head, self._smoothing[: self.chosen_order])
+        return with_ngram_cache(self, twin, list(map(corpus.alphabet.decode, held.sequences())))
+
     def _start(
         self, smoothing: np.ndarray, *, racing: bool, text: np.ndarray | None = None
     ) -> None:
@@ -74,7 +94,10 @@ class NGram(StreamingModel):
         self._frozen: Predictor | None = None
 
     def _fit(self, corpus: Corpus) -> None:
-        self._start(self._validate(corpus), racing=False, text=corpus.text)
+        self._count(corpus, self._validate(corpus))
+
+    def _count(self, corpus: Corpus, smoothing: np.ndarray) -> None:
+        self._start(smoothing, racing=False, text=corpus.text)
         self._counts.add(corpus.text[:-1])  # a stream goes on from the last sequence
         self._counts.check_room()
 

@@ -48,14 +48,14 @@ class SequenceModel(Persistent):
         return codes
 
     @locked
-    def fit(self, data: Any, *, alphabet: Any = None) -> Self:
+    def fit(self, data: Any, y: Any = None, *, alphabet: Any = None) -> Self:
         """Learn from scratch, and return the model.
 
         `data` is one sequence: a string, or a list, 1-D array or tensor of strings or integers.
         Or it is several: a list of lists or arrays, a torch Dataset of them, or a 2-D array or
         tensor with a sequence in each row (a single column is one sequence).
         `alphabet` declares symbols that `data` may lack. If fitting fails, the model keeps what
-        it knew.
+        it knew. `y` is there because scikit-learn passes it, and is not used.
         """
         corpus = Corpus.of(data, alphabet)
         before = dict(vars(self))
@@ -99,7 +99,7 @@ class SequenceModel(Persistent):
         bits = [next(scored) if len(codes) else np.empty(0) for codes in sequences]
         return bits if several else bits[0]
 
-    def score(self, data: Any, y: None = None) -> float:
+    def score(self, data: Any, y: Any = None) -> float:
         """Minus the mean bits per symbol of one or several sequences, so that higher is better.
 
         `y` is there because scikit-learn passes it, and is not used.

@@ -39,7 +39,7 @@ class StreamingModel(SequenceModel):
         """
 
     @locked
-    def fit(self, data: Any, *, alphabet: Any = None) -> Self:
+    def fit(self, data: Any, y: Any = None, *, alphabet: Any = None) -> Self:
         super().fit(data, alphabet=alphabet)
         self._seen_while_open = None
         return self

@@ -36,6 +36,7 @@ class Trainable(Protocol):
     """
 
     chosen: dict[str, Any]  # by tuning
+    _before_refit: dict[str, Any] | None  # the weights that have not seen the validation data
 
     def _recipe(self) -> Recipe:
         """Its settings for training, with those that tuning chose."""

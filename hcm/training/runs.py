@@ -67,6 +67,7 @@ class Runs:
         is_worth_it = held_out(size, recipe) >= LEAST_HELD * size and outcome.best_step
         if recipe.refit and is_worth_it and not outcome.cut_short:
             self._run(chosen, self._refit(recipe, outcome), from_best=True)
+            self._model._before_refit = self.record.best_weights
         elif len(self._finished) > 1:  # the model holds the last trial, which need not be the best
             self._start(chosen, from_best=True)
             self.trainer.lightning_module.network = self._model._network()
