@@ -2,7 +2,6 @@
 # How chunks grow with training, for every model (Figure 3b and c of the paper).
 defaults:
   - override /study: chunk_growth
-short_term_memory: false  # so that hcm_compressive learns nothing from the held-out sequence
 data:
   graphs: 5
 hydra:

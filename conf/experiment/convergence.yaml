@@ -1,6 +1,5 @@
 # @package _global_
 # KL and excess bits by depth and length (Figure 2 of the paper).
-short_term_memory: false  # so that hcm_compressive learns nothing from the held-out sequence
 data:
   length: [50, 100, 500, 1000, 3000]
   graphs: 30

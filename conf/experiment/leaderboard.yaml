@@ -1,6 +1,5 @@
 # @package _global_
 # The sequence models on the generator, up to 30,000 symbols.
-short_term_memory: false  # so that no model learns from the held-out sequence
 data:
   length: [100, 300, 1000, 3000, 10000, 30000]
   graphs: 3

@@ -2,7 +2,6 @@
 # Convergence on training data that are damaged.
 defaults:
   - override /study: noise
-short_term_memory: false  # so that hcm_compressive learns nothing from the held-out sequence
 data:
   length: [100, 500, 3000]
   graphs: 20

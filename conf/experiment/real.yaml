@@ -1,8 +1,13 @@
 # @package _global_
-# Every sequence model on birdsong and text. For your own sequences, add data=file data.path=FILE.
+# The suite on birdsong and text alone. For your own sequences, add data=file data.path=FILE.
 defaults:
-  - override /study: real
+  - override /study: suite
   - override /data: none
+track: [frozen, adaptive]
+study:
+  default_datasets: [birdsong, moby_dick]
+  curves: null
+  lengths: null
 hydra:
   mode: MULTIRUN
   sweeper:

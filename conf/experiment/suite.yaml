@@ -1,8 +1,9 @@
 # @package _global_
-# Every sequence model on the public data sets. study.symbols=null lifts the caps on their sizes.
+# Every sequence model on the public data sets. With model=NAME, it is ranked among our results.
 defaults:
   - override /study: suite
   - override /data: none
+track: [frozen, adaptive]
 hydra:
   mode: MULTIRUN
   sweeper:

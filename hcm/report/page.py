@@ -19,7 +19,8 @@ from hcm.core.version import __version__
 from hcm.report import blocks, exports
 from hcm.report.groups import Group, group
 from hcm.report.style import house_style
-from hcm.results.runs import missing
+from hcm.report.wording import counted
+from hcm.results.runs import commands, missing
 from hcm.results.store import Store
 
 log = logging.getLogger(__name__)
@@ -119,7 +120,9 @@ def write_page(
     folder, parts, warnings = _Folder(store.root / "report"), [], list(contents.notes)
     with house_style():
         if not absent.empty:
-            warnings.append(f"Failed or missing cells or jobs: {len(absent)}. See missing.csv.")
+            warnings.append(
+                f"{counted(len(absent), 'run')} failed or did not finish. See missing.csv."
+            )
             table = blocks.Table("missing", absent, csv="missing.csv")
             parts.append(folder.section("Failed or missing", [table]))
         for each in groups:
@@ -137,7 +140,7 @@ def write_page(
     html = template.render(
         sections=parts,
         warnings=warnings,
-        cells=len(contents.cells),
+        commands=commands(store.root, [cell.key for cell in contents.cells]),
         versions=_versions(groups) or [__version__],
     )
     page = folder.path / folder.write("index.html", html.encode())

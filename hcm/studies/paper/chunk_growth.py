@@ -7,7 +7,7 @@ from typing import TypedDict
 import numpy as np
 import pandas as pd
 
-from hcm.bench.job import Job, Task
+from hcm.bench import Job, Task, held_out
 from hcm.core.capabilities import Parses, can
 from hcm.core.errors import InputError, check_int
 from hcm.data.generators.hierarchy import Hierarchy
@@ -21,6 +21,7 @@ from hcm.stats.association import slope
 from hcm.stats.intervals import interval
 from hcm.stats.mixture import inside_chunk
 
+POOLS_SEEDS = True
 TITLE = "Chunk growth"
 _SIZES = {"size": "Read off the surprisal", "own_size": "The model's own parse"}
 
@@ -49,6 +50,7 @@ class ChunkGrowth:
     """
 
     name, protocol = "chunk_growth", 1
+    tracks = ("frozen",)
     not_settings = ("data", "study.graphs")
 
     def __init__(
@@ -72,7 +74,7 @@ class ChunkGrowth:
         for length in self.lengths:
             model = job.new_model("growth", graph, truth=self.truth)
             job.fit(model, train[:length], alphabet=self.truth.alphabet)
-            surprisals.append(model.surprisal(test))
+            surprisals.append(held_out(model, [test], alphabet=self.truth.alphabet).surprisals[0])
             own_sizes.append(len(test) / len(model.parse(test)) if can(model, Parses) else None)
         # One mixture for the whole of training, as for a person's reaction times.
         inside = inside_chunk(np.concatenate(surprisals)).reshape(len(self.lengths), -1)
@@ -90,7 +92,7 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     frame = rows(cells)
     rates = pd.DataFrame(
         {"variant": label, **{size: 100 * slope(run["length"], run[size]) for size in _SIZES}}
-        for (label, _), run in frame.groupby(["variant", "graph"], sort=False)
+        for (label, *_), run in frame.groupby(["variant", "seed", "graph"], sort=False)
     )
     yield Text(
         f"The chunks {', '.join(cells[0].settings['study.chunks'])} follow each other at random, "

@@ -1,13 +1,14 @@
 """Section 9: learn on the symbols themselves, or on their projection, and score on new symbols."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 import pandas as pd
 
-from hcm.bench.job import Job, Task
+from hcm.bench import Job, Task, held_out
 from hcm.chunking.motifs import LETTERS, letters_for, project, projected_surprisal
 from hcm.core.capabilities import HasChunks, Parses, Predicts, can
 from hcm.core.errors import InputError, check_int
@@ -21,6 +22,7 @@ from hcm.results.cell import Cell
 from hcm.stats.intervals import interval
 
 Sequences = list[list[Any]]
+POOLS_SEEDS = True
 TITLE = "Motifs"
 _SPACES = ("plain", "projected")
 
@@ -42,6 +44,7 @@ class Motifs:
     """The options are the keys of conf/study/motifs.yaml. With data=file, only the file counts."""
 
     name, protocol = "motifs", 1
+    tracks = ("frozen",)
     not_settings = ("study.seeds",)
 
     def __init__(
@@ -89,6 +92,17 @@ class Motifs:
         return _compare(job, 0, split.train, tests, split.alphabet)
 
 
+@dataclass
+class _OnPlainSymbols:
+    """Scores plain symbols with a model that was fitted on their projection."""
+
+    model: Any
+    alphabet: Sequence[Any]
+
+    def surprisal(self, seq: Sequence[Any]) -> np.ndarray:
+        return projected_surprisal(self.model, seq, size=len(self.alphabet))
+
+
 def _compare(
     job: Job, graph: int, train: Sequences, tests: dict[str, Sequences], alphabet: Sequence[Any]
 ) -> Result:
@@ -100,16 +114,11 @@ def _compare(
     rows = []
     for name, test in tests.items():
         projected = [project(seq, len(letters)) for seq in test]
-        for space, model, own, surprisal in (
-            ("plain", plain, test, plain.surprisal),
-            (
-                "projected",
-                renamed,
-                projected,
-                partial(projected_surprisal, renamed, size=len(alphabet)),
-            ),
+        for space, model, own, scored in (
+            ("plain", plain, test, plain),
+            ("projected", renamed, projected, _OnPlainSymbols(renamed, alphabet)),
         ):
-            bits = np.concatenate([np.asarray(surprisal(seq)) for seq in test])
+            bits = np.concatenate(held_out(scored, test, alphabet=alphabet).surprisals)
             parsed = sum(len(model.parse(seq)) for seq in own) if can(model, Parses) else None
             size = len(bits) / parsed if parsed else None
             rows.append(Row(test=name, space=space, bits=bits.mean(), size=size))
@@ -148,7 +157,7 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
         )
     yield Table("scores", pd.DataFrame(lines), "Per symbol, with 95% intervals over seeds.")
     for cell in cells:
-        if "motifs" in cell.result:
+        if cell.seed == cells[0].seed and "motifs" in cell.result:
             table = (
                 chunk_table(cell.result["motifs"])
                 .query("count > 0")

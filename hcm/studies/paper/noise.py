@@ -8,11 +8,9 @@ from typing import Any, TypedDict
 import numpy as np
 import pandas as pd
 
-from hcm.bench.job import Job, Task
-from hcm.bench.metrics import Scores, score
+from hcm.bench import Job, Metrics, Task, measure
 from hcm.core.alphabet import Symbol
-from hcm.core.capabilities import Predicts
-from hcm.core.errors import InputError, check_flag, check_float, check_int
+from hcm.core.errors import InputError, as_list, check_flag, check_float, check_int
 from hcm.data.generators.hierarchy import Hierarchy
 from hcm.data.generators.source import GeneratorData
 from hcm.report.blocks import Block, Figure, Table, Text
@@ -23,6 +21,7 @@ from hcm.report.wording import plus_minus
 from hcm.results.cell import Cell
 
 _SEARCHED = 10_000  # symbols in which the first chunk of two or more is sought
+POOLS_SEEDS = True
 TITLE = "Noise, and a start in mid-chunk"
 _MEASURES = {
     "excess_bits": "Excess bits per symbol",
@@ -30,11 +29,11 @@ _MEASURES = {
     "recall": "Recall of true chunks",
     "precision": "Precision",
 }
-_PAIRED = ["variant", "depth", "length", "graph"]
+_PAIRED = ["variant", "depth", "length", "seed", "graph"]
 
 
 class Result(TypedDict):
-    rows: list[Scores]
+    rows: list[Metrics]
     seeds: dict[str, int]
 
 
@@ -42,10 +41,11 @@ class Noise:
     """Every condition damages the same sequence. The options are in conf/study/noise.yaml."""
 
     name, protocol = "noise", 1
+    tracks = ("frozen",)
     not_settings = ("data.depth", "data.length", "data.graphs", "study.shares", "study.mid_chunk")
 
     def __init__(self, *, shares: float | list[float], mid_chunk: bool, kl_sample: int) -> None:
-        given = shares if isinstance(shares, list) else [shares]
+        given = as_list(shares)
         self.shares = sorted({0.0, *(check_float("study.shares", each, 0, 1) for each in given)})
         self.mid_chunk = check_flag("study.mid_chunk", mid_chunk)
         self.kl_sample = check_int("study.kl_sample", kl_sample, 1)
@@ -71,11 +71,9 @@ class Noise:
                 raise InputError("these data have no chunks to start in: set study.mid_chunk=false")
             train = from_mid_chunk(split.truth, len(train), split.seeds["train"])
         train = corrupted(train, share, split.alphabet, job.stream("noise", *names))
-        model = job.new_model(*axes.values(), truth=split.truth)
-        job.require(model, Predicts)
-        job.fit(model, train, alphabet=split.alphabet)
-        seed = job.stream("evaluation", *names)
-        row = score(model, replace(split, train=[train]), seed, kl_sample=self.kl_sample)
+        split = replace(split, train=[train])
+        model, _ = job.fitted(split, *axes.values())
+        row = measure(model, split, job.stream("evaluation", *names), kl_sample=self.kl_sample)
         return {"rows": [row], "seeds": split.seeds}
 
 

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure as Drawing
 
-from hcm.bench.fitting import Fitted
+from hcm.bench import Fitted, Job, Task, held_out
 from hcm.bench.frame_scores import GridRecord, check_frame_model, chunk_records, independent_bits
-from hcm.bench.job import Job, Task
 from hcm.core.errors import check_int
 from hcm.data.generators.image_hierarchy import ImageHierarchy
 from hcm.grid.chunk import GridChunk
@@ -24,6 +23,7 @@ from hcm.stats.intervals import interval
 
 ALPHABET = np.array([0, 1])
 _HIERARCHIES = {"paper": ImageHierarchy.paper, "random": ImageHierarchy.random}
+POOLS_SEEDS = True
 TITLE = "Parts and wholes of images"
 
 
@@ -65,6 +65,11 @@ def _as_chunk(image: np.ndarray) -> GridChunk:
     return GridChunk(tuple((0, row, column, 1) for row, column in np.argwhere(image).tolist()))
 
 
+def _fitted(job: Job, frames: np.ndarray) -> Any:
+    job.fit(model := job.new_model(), frames)
+    return model
+
+
 class Visual:
     """The options are the keys of conf/study/visual.yaml."""
 
@@ -94,7 +99,7 @@ class Visual:
         train, test = truth.images[seen], truth.images[held]
         model, shown = job.new_model(hierarchy, graph), (hierarchy, graph) == ("paper", 0)
         fitting = job.fit(model, train, alphabet=ALPHABET, checkpoint=key if shown else None)
-        bits = model.surprisal(test).mean()
+        bits = float(held_out(model, [test]).surprisals[0].mean())
         counts, found = np.bincount(seen, minlength=len(truth.images)), Found()
         if has_chunks:
             chunks = set(model.chunks)
@@ -117,7 +122,7 @@ class Visual:
         if has_chunks and shown:
             result["truth"] = Truth(names=truth.names, images=truth.images, counts=counts)
             result["stages"] = [
-                Stage(frames=n, chunks=chunk_records(job.new_model().fit(train[:n]).chunks))
+                Stage(frames=n, chunks=chunk_records(_fitted(job, train[:n]).chunks))
                 for n in (self.frames // 20, self.frames // 5, self.frames)
             ]
         return result
@@ -143,7 +148,7 @@ def _scores(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _ranking(frame: pd.DataFrame) -> Iterator[Text]:
-    bits = frame.pivot_table("bits", ["hierarchy", "graph"], "variant")
+    bits = frame.pivot_table("bits", ["hierarchy", "seed", "graph"], "variant")
     best, *others = bits.mean().sort_values().index
     gaps = []
     for other in others:
@@ -197,10 +202,12 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
         f"random ones. An image is frequent if it was seen {settings['study.frequent']} times or "
         "more. Any chunk that spans time is false."
     )
-    caption = f"Over {frame['graph'].nunique()} draws of each kind, with 95% intervals."
-    yield Table("scores", _scores(frame), caption)
+    caption = (
+        f"Over {frame.groupby(['seed', 'graph']).ngroups} draws of each kind, with 95% intervals."
+    )
+    yield Table("scores", _scores(frame), caption, latex=True)
     yield from _ranking(frame)
-    shown = [cell for cell in cells if "stages" in cell.result]
+    shown = [cell for cell in cells if "stages" in cell.result and cell.seed == cells[0].seed]
     if shown:
         yield Figure(
             "visual_images", _truth(shown[0]), "The first draw, and how often each was seen."

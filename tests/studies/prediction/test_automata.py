@@ -4,8 +4,7 @@ import pytest
 
 from hcm import InputError
 from hcm.data.catalogue import pautomac
-from hcm.studies.prediction.automata.run import Automata
-from hcm.studies.prediction.automata.score import best_possible, perplexity
+from hcm.studies.prediction.automata import Automata, best_possible, perplexity
 
 
 def needs(public_data, number):

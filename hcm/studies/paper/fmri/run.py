@@ -1,6 +1,5 @@
 """Figure 6: chunks of brain activity, beside those of surrogate series."""
 
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -8,9 +7,8 @@ from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
-from hcm.bench.compiling import compile_time
+from hcm.bench import Job, Task
 from hcm.bench.frame_scores import GridRecord, check_frame_model, chunk_records
-from hcm.bench.job import Job, Task
 from hcm.core.errors import InputError, check_float, check_int
 from hcm.data.files.fmri import FmriData
 from hcm.grid.chunk import GridChunk
@@ -142,9 +140,7 @@ class Fmri:
                     series = data.discretise(shared_phases(data.measured[i], rng))
                 else:
                     series = shift_regions(series, rng)
-                seconds = _timed_fit(model, series)
-            else:
-                seconds = job.fit(model, series)["fit_cpu_seconds"]
+            seconds = job.fit(model, series)["fit_cpu_seconds"]
             wholes = [chunk for chunk in model.chunks if chunk.parts]
             active = active_soon(wholes, series[:volumes], width)
             for chunk, own in zip(wholes, active, strict=True):
@@ -200,14 +196,6 @@ class Fmri:
             "locked_uncorrected": int(np.sum(found.p <= self.level)),
             "locked": int(np.sum(found.p_corrected <= self.level)),
         }
-
-
-def _timed_fit(model: Any, series: np.ndarray) -> float:
-    """Without a Trainer, as thousands of them would only add time."""
-    with compile_time() as compiling:
-        began = time.process_time()
-        model.fit(series)
-        return time.process_time() - began - compiling.cpu_seconds
 
 
 def _sizes(chunks: list[GridChunk]) -> Sizes:

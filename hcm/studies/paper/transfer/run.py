@@ -7,8 +7,7 @@ from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
-from hcm.bench.job import Job, Task
-from hcm.bench.metrics import longer_chunks, mean_bits, paper_kl
+from hcm.bench import Job, Task, held_out, longer_chunks, paper_kl
 from hcm.core.alphabet import Symbol
 from hcm.core.capabilities import HasChunks, Predicts, can
 from hcm.core.errors import InputError, check_flag, check_int
@@ -108,6 +107,7 @@ class Transfer:
     """
 
     name, protocol = "transfer", 1
+    tracks = ("frozen",)
     not_settings = ("data", "study.seeds", "study.pairs", "study.authors")
 
     def __init__(
@@ -238,12 +238,12 @@ class Transfer:
         """Each learner's excess bits on held-out data, as it goes through the same symbols."""
         train = truth.sample(length, seed=job.stream("second", *names))
         test = [truth.sample(self.test_length, seed=job.stream("second test", *names))]
-        floor = truth.surprisal(test[0]).mean()
+        floor = held_out(truth, test).surprisals[0].mean()
         for start in range(0, length, self.every):
             block, excess = train[start : start + self.every], {}
             for name, model in learners.items():
                 model.partial_fit(block, alphabet=truth.alphabet)
-                excess[name] = mean_bits(model, test) - floor
+                excess[name] = held_out(model, test).surprisals[0].mean() - floor
             yield start + len(block), excess
 
 

@@ -17,6 +17,7 @@ from hcm.stats.association import spearman
 from hcm.stats.intervals import interval
 from hcm.studies.paper.transfer.run import Result
 
+POOLS_SEEDS = True
 TITLE = "Transfer between environments"
 _LEARNERS = {"trained": "-", "naive": "--", "given": ":"}
 _OVERLAPS = {"overlap": "the first hierarchy", "learned_overlap": "the model's learned chunks"}
@@ -34,7 +35,9 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     if not frame.empty:
         yield from _gains(frame)
         yield from _curves(frame)
-        yield from _hierarchies([cell for cell in cells if "drawings" in cell.result])
+        yield from _hierarchies(
+            [c for c in cells if "drawings" in c.result and c.seed == cells[0].seed]
+        )
     if not (authors := rows(cells, "authors")).empty:
         yield from _authors(authors)
     if not pairs.empty:
@@ -50,7 +53,7 @@ def _gains(frame: pd.DataFrame) -> Iterator[Block]:
     first, last, lines = frame["length"].min(), frame["length"].max(), []
     for (label, environment), own in frame.groupby(["variant", "environment"], sort=False):
         early = own["gain"][own["length"] == first]
-        means = own.groupby("graph")[["naive", "given", "gain"]].mean()
+        means = own.groupby(["seed", "graph"])[["naive", "given", "gain"]].mean()
         lines.append(
             {
                 "model": label,
@@ -76,7 +79,10 @@ def _authors(frame: pd.DataFrame) -> Iterator[Block]:
     )
     first, lines = frame["length"].min(), []
     for (label, environment), own in frame.groupby(["variant", "environment"], sort=False):
-        early, means = own["gain"][own["length"] == first], own.groupby("graph")["gain"].mean()
+        early, means = (
+            own["gain"][own["length"] == first],
+            own.groupby(["seed", "graph"])["gain"].mean(),
+        )
         lines.append(
             {
                 "model": label,

@@ -7,7 +7,7 @@ from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
-from hcm.bench.fitting import Fitted
+from hcm.bench import Fitted, Job, Task, held_out
 from hcm.bench.frame_scores import (
     GridRecord,
     check_frame_model,
@@ -15,7 +15,6 @@ from hcm.bench.frame_scores import (
     independent_bits,
     peak_megabytes,
 )
-from hcm.bench.job import Job, Task
 from hcm.core.capabilities import HasChunks, can
 from hcm.core.errors import InputError, check_float, check_int
 from hcm.core.storage import pack_array
@@ -188,7 +187,7 @@ def _fit_and_score(
     row: Row = {
         "frames": len(train),
         "test_frames": len(test),
-        "bits": model.surprisal(test).mean() if len(test) else None,
+        "bits": held_out(model, [test]).bits,
         "independent_bits": independent_bits(train, test, alphabet) if len(test) else None,
         "peak_megabytes": peak_megabytes(),
         **fitting,

@@ -10,6 +10,7 @@ from hcm.report.blocks import Block, Heading, Table, Text
 from hcm.report.groups import rows
 from hcm.results.cell import Cell
 from hcm.stats.intervals import interval
+from hcm.studies.prediction.benchmark.leaderboard import REPLICATE
 
 _RECURRENT = ("LSTM", "GRU", "ElmanRNN")
 _METRICS = {"excess_bits": "excess bits", "kl_paper": "the paper's KL"}
@@ -26,7 +27,7 @@ def _slopes(lead: pd.Series) -> np.ndarray:
     Every graph is drawn independently, so these are independent estimates of one slope. Their t
     interval holds even though deeper graphs vary more.
     """
-    by_depth = lead.unstack("graph").dropna(axis=1)
+    by_depth = lead.unstack(["seed", "graph"]).dropna(axis=1)
     if len(by_depth) < 2 or by_depth.empty:
         return np.empty(0)
     return np.polyfit(by_depth.index, by_depth.to_numpy(), 1)[0]
@@ -39,7 +40,7 @@ def leads(frame: pd.DataFrame, pairs: list[tuple[str, str]]) -> pd.DataFrame:
     """
     samples = {}
     for (network, hcm), metric in product(pairs, _METRICS):
-        wide = frame.pivot_table(metric, ["length", "depth", "graph"], "variant")
+        wide = frame.pivot_table(metric, ["length", *REPLICATE], "variant")
         wide = wide.reindex(columns=[network, hcm]).dropna()
         for length, lead in (wide[network] - wide[hcm]).groupby("length"):
             samples[network, hcm, metric, length, "lead"] = lead.to_numpy()

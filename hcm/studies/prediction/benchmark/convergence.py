@@ -5,16 +5,23 @@ from collections.abc import Iterator
 import pandas as pd
 from matplotlib.figure import Figure as Drawing
 
-from hcm.report.blocks import Block, Figure, Heading, Table, Text
+from hcm.report.blocks import Answer, Block, Figure, Heading, Table, Text
 from hcm.report.curves import draw_curves, plain_ticks, shared_legend
 from hcm.report.groups import rows
 from hcm.report.hierarchy import chunk_table, draw_hierarchies
 from hcm.report.style import panels
+from hcm.report.wording import plus_minus
 from hcm.results.cell import Cell
 from hcm.studies.prediction.benchmark.claims import claim_blocks
-from hcm.studies.prediction.benchmark.differences import paired_differences
-from hcm.studies.prediction.benchmark.leaderboard import leaderboard, table_by_length
-from hcm.studies.prediction.benchmark.result import Result
+from hcm.studies.prediction.benchmark.leaderboard import (
+    REPLICATE,
+    final_verdicts,
+    leaderboard,
+    paired_differences,
+    table_by_length,
+)
+from hcm.studies.prediction.benchmark.run import Result
+from hcm.studies.prediction.ranking import leader
 
 LENGTH = "Training length (symbols)"
 _CURVES = {
@@ -37,7 +44,7 @@ _CURVES = {
 
 def curves_by_depth(frame: pd.DataFrame, metric: str, name: str) -> Drawing:
     """A panel per depth. The oracle's line comes from every cell, so it needs no run of its own."""
-    floor = frame.drop_duplicates(["depth", "length", "graph"]).assign(variant="oracle")
+    floor = frame.drop_duplicates(["length", *REPLICATE]).assign(variant="oracle")
     floor[metric] = floor.get(f"oracle_{metric}", 0.0)
     frame = pd.concat([frame[frame.model != "oracle"], floor], ignore_index=True)
     depths = sorted(frame.depth.unique())
@@ -110,28 +117,29 @@ def _recovery(frame: pd.DataFrame, cells: list[Cell[Result]]) -> Iterator[Block]
         yield Table("chunk_table", table, "Its chunks:", csv="example_chunks.csv", shown=0)
 
 
-def _verdict(frame: pd.DataFrame) -> str:
-    last = frame[(frame.model != "oracle") & (frame.length == frame.length.max())]
-    means = last.groupby("variant").excess_bits.mean().sort_values()
-    ranking = ", ".join(f"{name} {value:.4f}" for name, value in means.items())
-    opening = f"Excess bits after {frame.length.max():,} symbols, best first"
-    text = f"{opening}: {ranking}. " if ranking else ""
+def _answer(frame: pd.DataFrame) -> Iterator[Block]:
+    if (verdicts := final_verdicts(frame)).empty:
+        return
+    last, best = frame[frame.length == frame.length.max()], verdicts.index[0]
+    excess = plus_minus(last.excess_bits[last.variant == best])
+    who = f"{leader(verdicts)}. It" if len(verdicts) > 1 else best
+    yield Answer(
+        f"After {frame.length.max():,} symbols, {who} needs {excess} bits a symbol more than the "
+        "true model."
+    )
     if last.groupby("variant").size().nunique() > 1:
-        text += "The models did not all run on the same graphs: trust the paired differences. "
-    return text + "Bands and ± are 95% intervals over graphs."
+        yield Text("The models did not all run on the same graphs: trust the paired differences.")
 
 
 def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     frame = rows(cells)
-    yield Text(_verdict(frame))
-    # A network's `memory` is a number, and means something else.
-    if adapting := sorted({c.label for c in cells if c.settings.get("model.memory") is True}):
-        yield Text(
-            f"{', '.join(adapting)} can also learn from the held-out sequence while reading it, "
-            "which helps after little training. +short_term_memory=false stops that."
-        )
-    caption = "Ranked by excess bits at the greatest length, over all depths."
-    yield Table("leaderboard", leaderboard(frame), caption, csv="leaderboard.csv")
+    yield from _answer(frame)
+    caption = (
+        "Ranked by excess bits at the greatest length, over all depths. Bands and ± are 95% "
+        "intervals over the graphs of all seeds. A model ties with the best if the interval of "
+        "their difference includes 0."
+    )
+    yield Table("leaderboard", leaderboard(frame), caption, csv="leaderboard.csv", latex=True)
     for metric, (name, caption) in _CURVES.items():
         if frame[metric].isna().all():
             continue

@@ -1,11 +1,32 @@
-"""Models ranked on generated hierarchies."""
+"""Models ranked on generated hierarchies, and their differences on the same graphs."""
+
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from hcm.report.wording import plus_minus
+from hcm.stats.intervals import interval
+from hcm.studies.prediction.ranking import paired_verdicts
 
 GOOD_ENOUGH = 0.05  # excess bits
+REPLICATE = ["depth", "seed", "graph"]  # what names one random hierarchy
+
+
+def paired_differences(frame: pd.DataFrame) -> pd.DataFrame:
+    """Each model minus each other, on the graphs that both ran on, by depth and over all."""
+    found = []
+    for metric in ("excess_bits", "kl_paper"):
+        wide = frame.pivot_table(metric, ["length", *REPLICATE], "variant")
+        for a, b in combinations([v for v in frame.variant.unique() if v in wide], 2):
+            difference = (wide[a] - wide[b]).dropna()
+            groups = [((length, "all"), each) for length, each in difference.groupby("length")]
+            for (length, depth), each in groups + list(difference.groupby(["length", "depth"])):
+                mean, low, high = interval(each)
+                better = a if high < 0 else b if low > 0 else "tie"
+                found.append((metric, a, b, depth, length, len(each), mean, low, high, better))
+    names = "metric model minus depth length graphs difference low high better"
+    return pd.DataFrame(found, columns=names.split())
 
 
 def symbols_needed(curve: pd.Series) -> str:
@@ -30,9 +51,17 @@ def table_by_length(frame: pd.DataFrame, metric: str) -> pd.DataFrame:
     return table.rename_axis("model").reset_index()
 
 
+def final_verdicts(frame: pd.DataFrame) -> pd.Series:
+    """Of the models at the greatest length, the best first. The oracle is no entrant."""
+    last = frame[(frame.model != "oracle") & (frame.length == frame.length.max())]
+    if last.empty:
+        return pd.Series(dtype=str)
+    return paired_verdicts(last.pivot(index=REPLICATE, columns="variant", values="excess_bits"))
+
+
 def leaderboard(frame: pd.DataFrame) -> pd.DataFrame:
     """A row per model, at the greatest length that it ran on."""
-    found = []
+    found, verdicts = [], final_verdicts(frame)
     for label, own in frame.groupby("variant", sort=False):
         last = own[own.length == own.length.max()]
         row = {
@@ -40,6 +69,7 @@ def leaderboard(frame: pd.DataFrame) -> pd.DataFrame:
             "length": own.length.max(),
             "graphs": len(last),
             "excess bits": plus_minus(last.excess_bits, 4),
+            "verdict": verdicts.get(label, ""),
             f"symbols to {GOOD_ENOUGH} bits": symbols_needed(
                 own.groupby("length").excess_bits.mean()
             ),

@@ -25,6 +25,7 @@ def published_blocks(path: StrPath, groups: list[Group]) -> Iterator[Block]:
     for each in groups:
         if each.study == "benchmark" and "depth" in each.cells[0].axes:
             ours = rows(each.cells)
+            ours = ours[ours.track == "frozen"]  # as in the paper
             ours = ours[ours.depth.isin(theirs.depth) & (ours.length <= 1.1 * theirs.length.max())]
             if ours.empty:
                 continue

@@ -1,58 +1,57 @@
-"""What chunks add: the compressive learner beside the same predictor without chunks."""
+"""What chunks add: each of our learners beside the same predictor without chunks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 
+import numpy as np
 import pandas as pd
 
-from hcm.report.blocks import Block, Heading, Table, Text
-from hcm.results.cell import Cell
-from hcm.stats.bootstrap import geometric_mean, ratio_of_sums
-from hcm.studies.prediction.suite.ranking import with_interval
+from hcm.report.blocks import Block, Table, Text
+from hcm.report.wording import counted, with_interval
+from hcm.studies.prediction.ranking import Estimate, Losses, ratio
 
-LEARNER, CONTROL = "hcm_compressive", "hcm_no_chunks"
-
-
-def control_of(label: str, labels: Iterable[str]) -> str | None:
-    """The control that has the same options as the learner with this label, if it was run."""
-    control = label.replace(LEARNER, CONTROL, 1)
-    return control if control in set(labels) else None
+LEARNERS, CONTROL = ("hcm_compressive", "hcm_flexible"), "hcm_no_chunks"
 
 
-def _saving(ratio: float, low: float, high: float) -> str:
-    return with_interval((1 - ratio, 1 - high, 1 - low), "+.1%")
+def controls(models: Mapping[str, Losses]) -> dict[str, str]:
+    """For each learner's label, that of the control with the same options, if both were run."""
+    found = {}
+    for label in models:
+        name, bracket, options = label.partition(" (")
+        if name in LEARNERS and (control := f"{CONTROL}{bracket}{options}") in models:
+            found[label] = control
+    return found
 
 
-def what_chunks_add(cells: list[Cell]) -> Iterator[Block]:
-    """For cells that have a `dataset` axis, and `blocks` in their result."""
-    blocks = {
-        (cell.label, cell.axes["dataset"]): cell.result["blocks"]
-        for cell in cells
-        if "blocks" in cell.result
-    }
-    for label in dict.fromkeys(cell.label for cell in cells if cell.model == LEARNER):
-        yield Heading(f"What chunks add to {label}")
-        control = control_of(label, (cell.label for cell in cells))
-        rows, ratios = [], []
-        for (own, dataset), learner in blocks.items():
-            if own == label and control and (without := blocks.get((control, dataset))):
-                ratios.append(ratio_of_sums(learner["bits"], without["bits"]))
-                symbols = sum(learner["symbols"])
-                rows.append(
-                    {
-                        "data set": dataset,
-                        "bits with chunks": sum(learner["bits"]) / symbols,
-                        "bits without": sum(without["bits"]) / symbols,
-                        "saved by chunks": _saving(*ratios[-1]),
-                    }
-                )
-        if not rows:
-            yield Text(f"Run model={CONTROL} with the same options to see.")
+def saving(estimate: Estimate) -> str:
+    mean, low, high = estimate
+    return with_interval((1 - mean, 1 - high, 1 - low), "+.1%")
+
+
+def what_chunks_add(track: str, models: Mapping[str, Losses]) -> Iterator[Block]:
+    for label, control in controls(models).items():
+        learner, without = models[label], models[control]
+        datasets = learner.logs.index.intersection(without.logs.index, sort=False)
+        ratios = [ratio(learner.on(name), without.on(name)) for name in datasets]
+        if not ratios:
             continue
-        yield Text(
-            f"{control} is the same predictor without chunks. Chunks save bits on "
-            f"{sum(high < 1 for _, _, high in ratios)} of {len(rows)} data sets, and cost bits on "
-            f"{sum(low > 1 for _, low, _ in ratios)}; on any other, the interval includes 0. "
-            f"The mean saving is {_saving(*geometric_mean(ratio for ratio, _, _ in ratios))}."
+        text = (
+            f"{control} predicts as {label} does, but without chunks. On "
+            f"{counted(len(ratios), 'data set')}, chunks save {saving(ratio(learner, without))} "
+            "of its bits."
+        )
+        if not np.isnan(ratios).any():
+            text += (
+                f" They clearly save bits on {sum(high < 1 for _, _, high in ratios)}, and "
+                f"cost bits on {sum(low > 1 for _, low, _ in ratios)}."
+            )
+        yield Text(text)
+        table = pd.DataFrame(
+            {
+                "data set": datasets,
+                "bits with chunks": np.exp(learner.logs[datasets]),
+                "bits without": np.exp(without.logs[datasets]),
+                "saved by chunks": list(map(saving, ratios)),
+            }
         )
         caption = "The 95% intervals are paired: both models are scored on each draw of the test."
-        yield Table(f"chunks_add_{label}", pd.DataFrame(rows), caption)
+        yield Table(f"chunks_add_{track}_{label}", table, caption)

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from hcm.report.curves import plain_ticks, shared_legend
+from hcm.report.heat_map import heat_map
 from hcm.report.style import (
     LIGHT_GREY,
     colour,
@@ -15,33 +16,23 @@ from hcm.report.style import (
     panels,
     printable,
 )
+from hcm.stats.intervals import interval
 
 
-def heat_map(ratios: pd.DataFrame, label: str, *, span: float = 1.5) -> Figure:
+def ratio_map(ratios: pd.DataFrame, label: str, *, span: float = 1.5) -> Figure:
     """A row per model. Colours end at `span` and its inverse, and a column's least is bold."""
     height, width = ratios.shape
-    figure, (axes,) = panels(1, size=(2.9 + 0.6 * width, 0.9 + 0.27 * height))
-    strength = np.log(ratios.to_numpy(float)) / np.log(span)
-    image = axes.imshow(strength, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
-    least = ratios.min().to_numpy()
-    for (row, column), value in np.ndenumerate(ratios.to_numpy(float)):
-        if np.isfinite(value):
-            axes.text(
-                column,
-                row,
-                f"{value:.2f}" if value < 100 else f"{value:,.0f}",
-                color="white" if abs(strength[row, column]) > 0.6 else "black",
-                weight="bold" if value == least[column] else "normal",
-                ha="center",
-                va="center",
-                size=8.5,
-            )
-    slanted = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
-    names = [str(name) for name in ratios.columns]
-    axes.set_xticks(range(width), names, **(slanted if max(map(len, names)) > 6 else {}))
-    axes.set_yticks(range(height), [printable(name, 28) for name in ratios.index])
-    axes.set_xlabel(ratios.columns.name)
-    axes.spines[:].set_visible(False)
+    figure, (axes,) = panels(1, size=(2.9 + 0.5 * width, 0.9 + 0.25 * height))
+    image = heat_map(
+        axes,
+        np.log(ratios.to_numpy(float)) / np.log(span),
+        list(ratios.columns),
+        list(ratios.index),
+        limit=1,
+        texts=ratios.map(lambda x: f"{x:.2f}" if x < 100 else f"{x:,.0f}" if x >= 100 else ""),
+        bold=(ratios == ratios.min()).to_numpy(),
+    )
+    axes.set_xlabel(str(ratios.columns.name).replace("dataset", "data set").capitalize())
     bar = figure.colorbar(image, label=label, extend="both", fraction=0.05, pad=0.02)
     bar.set_ticks([-1, 0, 1], labels=[f"{1 / span:.2g}", "1", f"{span:g}"])
     return figure
@@ -51,7 +42,7 @@ def against_cost(ranking: pd.DataFrame, costs: dict[str, pd.Series], label: str)
     """A panel for each cost, by its axis label: a model's mean and interval against its cost."""
     figure, row = panels(len(costs), size=(4.6, 4.0), sharey=True)
     for axes, (name, cost) in zip(row, costs.items(), strict=True):
-        for model, own in ranking.iterrows():
+        for model, own in ranking[cost[ranking.index] > 0].iterrows():
             style = line_style(str(model), ranking.index) | {"linestyle": "", "markersize": 7}
             axes.plot(cost[model], own["mean"], **style)
             axes.vlines(cost[model], own["low"], own["high"], color=style["color"], alpha=0.4)
@@ -63,8 +54,19 @@ def against_cost(ranking: pd.DataFrame, costs: dict[str, pd.Series], label: str)
     return figure
 
 
+def _pooled(rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """Mean bits over seeds. The interval joins that of the test with that of the seeds."""
+    groups = rows.groupby(by, sort=False)
+    means = groups[["bits", "bits_low", "bits_high"]].mean()
+    seeds = groups["bits"].apply(lambda bits: interval(bits)[2] - bits.mean()).fillna(0)
+    means["bits_low"] = (means.bits - np.hypot(means.bits - means.bits_low, seeds)).clip(lower=0)
+    means["bits_high"] = means.bits + np.hypot(means.bits_high - means.bits, seeds)
+    return means.reset_index()
+
+
 def intervals(frame: pd.DataFrame) -> Figure:
     """A panel per data set: each model's bits, with their interval."""
+    frame = _pooled(frame, ["dataset", "variant"])
     labels = sorted(frame["variant"].unique(), key=model_order)
     size = (2.6, 0.7 + 0.16 * len(labels))
     figure, row = panels(frame["dataset"].nunique(), columns=4, size=size, sharey=True)
@@ -82,6 +84,7 @@ def intervals(frame: pd.DataFrame) -> Figure:
 
 def learning_curves(points: pd.DataFrame) -> Figure:
     """A panel per data set: bits against training symbols."""
+    points = _pooled(points, ["dataset", "variant", "train_symbols"])
     figure, row = panels(points["dataset"].nunique(), size=(3.7, 3.9))
     for axes, (dataset, models) in zip(row, points.groupby("dataset", sort=False), strict=True):
         for model, own in models.groupby("variant", sort=False):

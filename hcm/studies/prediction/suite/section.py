@@ -1,26 +1,32 @@
-"""The suite: who wins where, at what cost, and from how little data."""
+"""The suite: who wins where, in each track, at what cost, and from how little data."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
+from hcm.core.tracks import TRACKS
 from hcm.data.catalogue import ENTRIES
 from hcm.data.catalogue.overlap import STRETCH
-from hcm.report.blocks import Block, Figure, Heading, Points, Table, Text
+from hcm.report.blocks import Answer, Block, Figure, Heading, Points, Table, Text
 from hcm.report.groups import rows
+from hcm.report.wording import counted, listed
 from hcm.results.cell import Cell
+from hcm.studies.prediction.ranking import leader, pairs
 from hcm.studies.prediction.suite import figures
 from hcm.studies.prediction.suite.control import what_chunks_add
-from hcm.studies.prediction.suite.ranking import (
-    REFERENCE,
-    against_the_first,
-    rank,
-    reference_label,
-    with_interval,
-)
-from hcm.studies.prediction.suite.result import LEAST_BITS, Result
+from hcm.studies.prediction.suite.ranks import TrackRanking
+from hcm.studies.prediction.suite.reference import with_reference
+from hcm.studies.prediction.suite.run import Result
 
 TITLE = "The suite of data sets"
+BOTH_TRACKS = POOLS_SEEDS = True
+_RULES = {
+    "frozen": "A model may carry a state through a held-out sequence, but learns nothing from it.",
+    "adaptive": "A model may also learn from the past of the held-out sequence that it is reading, "
+    "and forgets that before the next.",
+}
+_FIRST_COLUMNS = ["dataset", "model", "track", "seed", "bits", "fit_cpu_seconds", "reference"]
+_MOST_PLACED = 3  # models whose places the opening sentence gives
 
 
 def _current(cells: list[Cell[Result]]) -> list[Cell[Result]]:
@@ -31,67 +37,99 @@ def _current(cells: list[Cell[Result]]) -> list[Cell[Result]]:
     return sorted(kept, key=lambda cell: places.get(cell.axes["dataset"], len(places)))
 
 
-def _by_model(frame: pd.DataFrame, values: pd.Series) -> pd.DataFrame:
-    """A row per model and a column per data set."""
-    wide = frame.assign(value=values).pivot(index="variant", columns="dataset", values="value")
-    return wide.loc[frame["variant"].unique(), frame["dataset"].unique()]
+def _whole(cells: list[Cell[Result]]) -> list[Cell[Result]]:
+    """Those that are not points of a learning curve."""
+    return [cell for cell in _current(cells) if "rows" in cell.result]
 
 
-def _ranking(frame: pd.DataFrame) -> Iterator[Block]:
-    bits, reference = _by_model(frame, frame["bits"].clip(LEAST_BITS)), reference_label(frame)
-    ranking = rank(bits, reference)
-    measure = f"bits ÷ {reference}'s" if reference else "bits per symbol"
-    models = frame.groupby("variant")
-    seconds = (models["fit_cpu_seconds"].mean() + models["score_cpu_seconds"].mean()).clip(1e-3)
-    parameters = models["parameters"].median().round()
-    table = pd.DataFrame(
-        {
-            "rank": ranking["rank"],
-            "model": ranking.index,
-            measure: [with_interval(own) for own in ranking[["mean", "low", "high"]].to_numpy()],
-            "bits ÷ the first's": against_the_first(bits, ranking),
-            "data sets": ranking["count"],
-            "wins": (bits == bits.min()).sum(axis="columns"),
-            "CPU s": seconds.map(lambda value: float(f"{value:.2g}")),
-            "parameters": parameters,
-        },
-        index=ranking.index,
-    )
+def table(cells: list[Cell[Result]]) -> pd.DataFrame:
+    """suite.csv: the user's rows, and the reference rows of the same tracks."""
+    if not (whole := _whole(cells)):
+        return pd.DataFrame(columns=_FIRST_COLUMNS)
+    frame = with_reference(whole).drop(columns="parts")
+    frame = frame[frame["track"].isin([cell.track for cell in whole])]
+    return frame[list(dict.fromkeys([*_FIRST_COLUMNS, *frame]))]
+
+
+def _answer(track: str, ranked: TrackRanking) -> str:
+    text = f"In the {track} track, {leader(ranked.ranking['verdict'])}."
+    own = ranked.rows.loc[~ranked.rows["reference"], "variant"].unique()
+    if len(own) < len(ranked.ranking) and len(own) <= _MOST_PLACED:
+        places = ranked.ranking["rank"].dropna()
+        found = [f"{label} is number {places[label]:.0f}" for label in own if label in places]
+        text += f" {listed(found)} of {len(places)}." if found else ""
+    return text
+
+
+def _ranking(track: str, ranked: TrackRanking) -> Iterator[Block]:
+    shown, models = ranked.table(), ranked.rows.groupby("variant")
     caption = (
-        "Geometric means over data sets, with paired 95% intervals. Lower is better. A model that "
-        "lacks a data set has no rank. CPU time is the mean to fit and score one data set, and "
-        "size is the median."
+        f"The {track} track. Geometric means over "
+        f"{counted(ranked.rows['dataset'].nunique(), 'data set')}; lower is better. The 95% "
+        "intervals are paired, and include the spread between seeds. A model ties with the best if "
+        "the interval of their ratio includes 1. CPU time is the mean to fit and score a data set."
     )
-    if reference is None:
-        yield Text(f"Run model={REFERENCE} too, to get the ratios to it and their heat map.")
-    yield Table("ranking", table, caption)
-    numbers = ranking.assign(measure=measure).reset_index()
-    yield Table("ranking_numbers", numbers, "The means as numbers:", "suite_ranking.csv", shown=0)
-    if len(bits) == 1:
-        return
-    label = measure.capitalize()
-    if reference is not None:
-        ratios = (bits / bits.loc[reference]).loc[ranking.index].rename_axis(columns=None)
+    if track == "adaptive":
+        shown["adapts by"] = models["adaptation"].last()
+    if ranked.rows["reference"].any():
+        shown["reference"] = models["reference"].all().map({True: "yes", False: ""})
+        caption += " Reference rows came with the package, so they have no time."
+    yield Table(f"suite_ranking_{track}", shown, caption, latex=True)
+    if ranked.unit is None:
+        yield Text("Run model=ngram too, to get the ratios to it and their heat map.")
+    numbers = ranked.ranking.assign(measure=ranked.measure, track=track).reset_index()
+    yield Table(f"numbers_{track}", numbers, "As numbers:", "suite_ranking.csv", shown=0)
+    if len(ranked.ranking) > 1:
+        every = pairs(ranked.models).assign(track=track)
+        caption = "Every pair of models, and whether they tie:"
+        yield Table(f"pairs_{track}", every, caption, "suite_pairs.csv", shown=0)
+        yield from _figures(track, ranked)
+
+
+def _figures(track: str, ranked: TrackRanking) -> Iterator[Figure]:
+    label = ranked.measure.capitalize()
+    if ranked.unit is not None:
         caption = "Blue is better than the n-gram model, and a data set's best is bold."
-        yield Figure("suite_heat_map", figures.heat_map(ratios, label), caption)
-    ranked = ranking.dropna(subset="rank")
-    if len(ranked):
-        costs = {"CPU seconds to fit and score a data set": seconds}
-        if (parameters[ranked.index] > 0).any():
-            costs["Parameters"] = parameters
+        yield Figure(f"suite_heat_map_{track}", figures.ratio_map(ranked.ratios, label), caption)
+    complete = ranked.ranking.dropna(subset="rank")
+    costs = {
+        "CPU seconds to fit and score a data set": ranked.seconds,
+        "Parameters": ranked.parameters,
+    }
+    costs = {name: cost for name, cost in costs.items() if (cost[complete.index] > 0).sum() > 1}
+    if costs:
         caption = "The ranking's means and intervals against cost. Lower left is better."
-        yield Figure("suite_cost", figures.against_cost(ranked, costs, label), caption)
+        yield Figure(f"suite_cost_{track}", figures.against_cost(complete, costs, label), caption)
 
 
-def _bits(frame: pd.DataFrame) -> Iterator[Block]:
-    table = _by_model(frame, frame["bits"].map("{:.3f}".format)).fillna("")
-    yield Table("bits", table.rename_axis("model").reset_index(), "Held-out bits per symbol.")
+def _bits(track: str, ranked: TrackRanking) -> Iterator[Block]:
+    bits = ranked.bits.map("{:.3f}".format, na_action="ignore").fillna("")
+    caption = f"Held-out bits per symbol in the {track} track."
+    yield Table(f"suite_bits_{track}", bits.reset_index(names="model"), caption, latex=True)
     caption = (
-        "One fit of each model. The 95% intervals come from drawing the test's sequences or blocks "
-        "again. All models share the test, so their differences are surer than these bars suggest."
+        "The 95% intervals come from drawing the test's sequences or blocks again, and from the "
+        "seeds. All models share the test, so their differences are surer than these bars suggest."
     )
-    yield Points([{f"{own.dataset}/bits": own.bits} for own in frame.itertuples()])
-    yield Figure("suite_bits", figures.intervals(frame), caption)
+    own = ranked.rows[~ranked.rows["reference"]].groupby("dataset")["bits"].mean()
+    yield Points([{f"{track}/{dataset}/bits": mean} for dataset, mean in own.items()])
+    yield Figure(f"suite_bits_{track}", figures.intervals(ranked.rows), caption)
+
+
+def _curves(track: str, cells: list[Cell[Result]]) -> Iterator[Block]:
+    if (shorter := rows(cells, "curve")).empty:
+        return
+    points = pd.concat([shorter.drop(columns="curve"), rows(cells)], ignore_index=True)
+    points = points.merge(shorter[["variant", "dataset"]].drop_duplicates())
+    points = points.sort_values("train_symbols", kind="stable")
+    caption = "Each point is a fit on the end of the training data, scored on the same test."
+    yield Figure(f"suite_curves_{track}", figures.learning_curves(points), caption)
+    yield Table(f"curves_{track}", points, "Their numbers:", "suite_curves.csv", shown=0)
+    yield Points(
+        [
+            {"length": at.train_symbols, f"{track}/{at.dataset}/curve": at.bits}
+            for at in points.itertuples()
+        ]
+    )
 
 
 def _datasets(cells: list[Cell[Result]]) -> Table:
@@ -109,39 +147,40 @@ def _datasets(cells: list[Cell[Result]]) -> Table:
             "credit": f"{ENTRIES[name].credit}; {ENTRIES[name].terms}" if name in ENTRIES else "",
         }
     caption = (
-        "Sizes in symbols; study.symbols=null lifts the caps. Of the test's symbols, the copied "
-        "lie in a sequence that training has whole, the repeated lie in a stretch of "
-        f"{STRETCH} that it has, and the unseen are not in it at all."
+        "Sizes are in symbols. Of the test's symbols, the copied lie in a sequence that training "
+        f"has whole, the repeated lie in a stretch of {STRETCH} that it has, and the unseen are "
+        "not in it at all."
     )
     return Table("datasets", pd.DataFrame(found.values()), caption, "suite_datasets.csv")
 
 
-def _curves(whole: pd.DataFrame, shorter: pd.DataFrame) -> Iterator[Block]:
-    points = pd.concat([shorter.drop(columns="curve"), whole], ignore_index=True)
-    points = points.merge(shorter[["variant", "dataset"]].drop_duplicates())
-    points = points.sort_values("train_symbols", kind="stable")
-    yield Heading("Learning curves")
-    caption = (
-        "Each point is a fit on the end of the training data, scored on the same test. Models with "
-        "short-term memory, such as ppm and hcm_compressive, also learn from the sequence that "
-        "they are reading; +short_term_memory=false turns that off."
-    )
-    yield Figure("suite_curves", figures.learning_curves(points), caption)
-    yield Table("curves", points, "Their numbers:", "suite_curves.csv", shown=0)
-    yield Points(
-        [{"length": at.train_symbols, f"{at.dataset}/curve": at.bits} for at in points.itertuples()]
-    )
+def _commonest(cells: list[Cell[Result]]) -> Iterator[Table]:
+    found = {
+        (cell.axes["dataset"], cell.label): ", ".join(cell.result["commonest"])
+        for cell in cells
+        if cell.result.get("commonest")
+    }
+    if found:
+        chunks = pd.Series(found, name="chunks").rename_axis(["data set", "model"]).reset_index()
+        caption = "The chunks that cover most of the training symbols, with their share."
+        yield Table("commonest_chunks", chunks, caption, "suite_chunks.csv", shown=12)
 
 
 def build(cells: list[Cell[Result]]) -> Iterator[Block]:
-    cells = _current(cells)
-    whole = [cell for cell in cells if "rows" in cell.result]
-    frame, shorter = rows(whole), rows(cells, "curve")
+    cells, whole = _current(cells), _whole(cells)
+    frame = with_reference(whole) if whole else None
+    tracks = [track for track in TRACKS if any(cell.track == track for cell in whole)]
+    rankings = {track: TrackRanking.of(frame, track) for track in tracks}
+    if rankings:
+        yield Answer(" ".join(_answer(track, ranked) for track, ranked in rankings.items()))
+    for track, ranked in rankings.items():
+        yield Heading(f"The {track} track")
+        yield Text(_RULES[track])
+        yield from _ranking(track, ranked)
+        yield from _bits(track, ranked)
+        yield from what_chunks_add(track, ranked.models)
+        yield from _curves(track, [cell for cell in cells if cell.track == track])
     if whole:
-        yield from _ranking(frame)
-        yield Heading("Each data set")
+        yield Heading("The data sets")
         yield _datasets(whole)
-        yield from _bits(frame)
-        yield from what_chunks_add(whole)
-    if len(shorter):
-        yield from _curves(frame, shorter)
+        yield from _commonest(whole)

@@ -1,1 +1,0 @@
-"""The PAutomaC competition: probabilities of strings from automata and hidden Markov models."""

@@ -1,1 +1,0 @@
-"""Held-out bits per symbol and fit time on birdsong and text."""
