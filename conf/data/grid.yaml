@@ -10,7 +10,7 @@ data:
   holdout: 0.2      # the share at the end that is only scored; of a loop, that share of further showings
   palette: 32       # of images: the most colours; the commonest is the background
   size: 64          # of images: larger ones are shrunk to this many pixels a side; null keeps them
-  like: null        # of images: a file whose numbers the colours get, such as the one a model was trained on
+  like: null        # a file whose palette or scales to use; a checkpoint has those of its training file
   columns: null     # of a table: the channels, as a list or a range a:b; null takes all that do not count time
   encoding: null    # of a table; this and the next three: as in data=file
   delimiter: null

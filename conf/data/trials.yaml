@@ -10,7 +10,7 @@ max_rt: 1000       # ms; slower trials are not scored
 exclude: null      # further trials not to score, by column and value: {error: 1}
 drop: null         # rows that are no trials, which models do not see either: {task: fixation}
 missing: ["NA", "N/A", "n/a", "NaN", "nan", "#N/A", "<NA>"]  # besides empty fields
-encoding: null     # such as cp1251; null detects Unicode, and else takes Western Windows text
+encoding: null     # such as cp1251; null detects it
 delimiter: null    # of a table's fields: a character, or tab, space, comma or semicolon; null finds it
 header: null       # the line, from 1, on which the header ends, or a list of its lines; 0 is none
 sheet: null        # of a workbook: a name, a number or a list; null takes those with the columns

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hcm.analysis.subjects import some
 from hcm.analysis.tables import occurrences, parse_table, surprisal_table
-from hcm.bench.metrics import score
-from hcm.bench.options import construct
+from hcm.analysis.timeline import some
+from hcm.bench.metrics import measure
+from hcm.core import tracks
 from hcm.core.capabilities import GivesProbabilities, HasChunks, can
 from hcm.core.errors import InputError
 from hcm.core.storage import plain, replacing
@@ -25,9 +25,9 @@ from hcm.data.files.reading import Reading
 from hcm.data.files.recipe import kept_recipe
 from hcm.data.source import SequenceSource, Source, Split, split_of, stream
 from hcm.grid.model import FrameModel
+from hcm.report.exports import csv_bytes
 from hcm.report.hierarchy import name, symbol_gap
-from hcm.report.page import csv_bytes
-from hcm.results.parts import options_of
+from hcm.results.parts import construct, options_of
 
 log = logging.getLogger(__name__)
 
@@ -72,18 +72,30 @@ def data_for(checkpoint: Path, factory: partial[Any], typed: Collection[str] = (
         ) from error
 
 
-def rescore(model: Any, data: Any, seed: int, results: Path | None = None) -> pd.DataFrame:
+def rescore(
+    model: Any, data: Any, seed: int, results: Path | None = None, *, track: str | None = None
+) -> pd.DataFrame:
     """A row of metrics per replicate of `data`. A file is scored whole.
 
     Symbols that the model does not know are counted, and the rest are scored. The folder `results`
-    gets surprisal.csv and, for a model with chunks, parse.csv and occurrences.csv.
+    gets surprisal.csv and, for a model with chunks, parse.csv and occurrences.csv. The `track` is
+    frozen by default, unless the model was fitted to learn as it reads.
     """
+    if track is None:
+        frozen = tracks.track_options(model, "frozen").items()
+        track = (
+            "frozen" if all(getattr(model, key) == value for key, value in frozen) else "adaptive"
+        )
+    track = tracks.check_track(track)
+    log.info("Scoring in the %s track", track)
     if isinstance(model, FrameModel) and isinstance(data, GridData):
+        if track != "frozen":
+            raise InputError("frames are scored in the frozen track only: leave out track=")
         scored = [_frames(model, data)]
     elif can(model, GivesProbabilities) and isinstance(data, SequenceSource):
         splits = (split_of(data, axes, seed) for axes in data.replicates())
         unseen = data.unseen(seed) if isinstance(data, Source) else splits
-        scored = [_sequences(model, split, seed) for split in unseen]
+        scored = [_sequences(model, split, seed, track) for split in unseen]
     else:
         wanted = "data=grid" if isinstance(model, FrameModel) else "data=file or data=generator"
         raise InputError(f"a {type(model).__name__} cannot score these data: use {wanted}")
@@ -104,7 +116,9 @@ def _name_unknown(unknown: Counter[Any], anything_scored: bool, what: str) -> No
         log.warning("Training lacked these %s: %s", what, listed)
 
 
-def _sequences(model: Any, split: Split, seed: int) -> tuple[dict[str, Any], Tables]:
+def _sequences(
+    model: Any, split: Split, seed: int, track: tracks.Track
+) -> tuple[dict[str, Any], Tables]:
     spelling = {str(symbol): symbol for symbol in model.alphabet}  # a file's "1" is a model's 1
     test = [[spelling.get(str(symbol), symbol) for symbol in seq] for seq in split.test]
     known = set(model.alphabet)
@@ -118,19 +132,20 @@ def _sequences(model: Any, split: Split, seed: int) -> tuple[dict[str, Any], Tab
     else:
         scored = split
     evaluation = stream(seed, "evaluation", split.axes.get("depth"), split.axes.get("graph", 0))
-    scores = dict(score(model, scored, evaluation))
+    scores = dict(measure(model, scored, evaluation, track=track))
     del scores["length"]
     if split.reading is not None and split.reading == split.test:
         timed = copy.copy(split.reading)
         timed[:] = test
         test = timed
     sizes = {"symbols": sum(map(len, test)), "unknown": unknown.total()}
-    return split.axes | sizes | scores, _sequence_tables(model, test, split.axes)
+    reader = tracks.reader(model, track, split.train or None)
+    return split.axes | sizes | scores, _sequence_tables(model, reader, test, split.axes)
 
 
-def _sequence_tables(model: Any, data: Any, axes: dict[str, Any]) -> Tables:
+def _sequence_tables(model: Any, reader: Any, data: Any, axes: dict[str, Any]) -> Tables:
     """In the manner of the report's parse.csv: chunks are text, and numbers start from 1."""
-    surprisal = surprisal_table(model, data)
+    surprisal = surprisal_table(reader, data)
     gap = symbol_gap([model.alphabet, surprisal["symbol"].unique()])
 
     def for_file(table: pd.DataFrame) -> pd.DataFrame:

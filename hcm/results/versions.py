@@ -14,4 +14,4 @@ MODELS = {
     "Transformer": 2,
 }
 
-SOURCES = {"FileData": 3}
+SOURCES = {"FileData": 4}

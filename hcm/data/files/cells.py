@@ -1,14 +1,15 @@
-"""From a table's text to labels and numbers."""
+"""A table's columns: choosing them by name, and turning their text into labels and numbers."""
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from hcm.data.files.remarks import warn
 
-from hcm.core.errors import InputError
+from hcm.core.errors import InputError, as_list
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
 # Matched with their case: "na" is a syllable, and "None" is a label.
 MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "<NA>")
 NULLS = ("NULL", "null", "None", "undefined")  # missing among numbers, but they can be labels
+# What a spreadsheet writes where a formula fails.
+ERRORS = ("#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!")
+_TRUTH = {"true": "1", "false": "0"}
 _NUMBER = re.compile(r"[+\-−]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 _PLAIN = re.compile(r"[0-9.eE+-]*")
 _THOUSANDS = re.compile(r"[+\-−]?[1-9]\d{0,2},\d{3}", re.ASCII)
@@ -111,15 +115,6 @@ def _parsed(cells: "pd.Series", missing: Collection[str]) -> np.ndarray:
     return np.array([values.get(text, np.nan) for text in written], dtype=float)
 
 
-def as_list(values: Any) -> list[Any]:
-    """An option that takes one value, several or none."""
-    if values is None:
-        return []
-    return (
-        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-    )
-
-
 def plain_name(name: object) -> str:
     """A column's name without what people vary: letter case, spaces, dots and underscores."""
     return re.sub(r"[\s_.-]+", "", unicodedata.normalize("NFC", str(name))).casefold()
@@ -128,3 +123,102 @@ def plain_name(name: object) -> str:
 def hits(cells: list[str], wanted: set[str]) -> int:
     """How many of the `wanted` plain names are among these cells."""
     return len(wanted.intersection(map(plain_name, cells))) if wanted else 0
+
+
+def _places(names: Sequence[str], name: object) -> list[int]:
+    exact = [place for place, each in enumerate(names) if each == str(name)]
+    return exact or [p for p, each in enumerate(names) if plain_name(each) == plain_name(name)]
+
+
+def has_column(names: Sequence[str], name: str) -> bool:
+    return len(_places(names, name)) == 1
+
+
+def place_of(names: Sequence[str], name: object, source: str, what: str = "column") -> int:
+    """Where `name` stands, as `plain_name` compares them. Otherwise a number counts from 1."""
+    places = _places(names, name)
+    by_number = str(name).isdecimal() and not any(map(str.isdecimal, names))
+    if by_number and 1 <= int(str(name)) <= len(names):
+        return int(str(name)) - 1
+    if len(places) != 1:
+        found = f"{len(places)} {what}s" if places else f"no {what}"
+        numbered = ", numbered from 1," if by_number else ""
+        raise InputError(
+            f"{source} has {found} named {str(name)!r}; its {what}s{numbered} are "
+            f"{', '.join(map(repr, names))}"
+        )
+    return places[0]
+
+
+def column(table: "pd.DataFrame", name: object) -> "pd.Series":
+    return table.iloc[:, place_of(list(table.columns), name, table.attrs.get("path", "the table"))]
+
+
+def range_ends(columns: object) -> list[str]:
+    """The names in a choice of columns such as [id, t1:t9]."""
+    given = list(map(str, as_list(columns)))
+    return given + [end for each in given if ":" in each for end in each.split(":", 1) if end]
+
+
+def choose(table: "pd.DataFrame", columns: object) -> list[int]:
+    """The places of columns, given singly or as ranges: "t1:t9" has both ends; "t1:" is open."""
+    names, source, places = list(table.columns), table.attrs["path"], []
+    for each in map(str, as_list(columns)):
+        if ":" not in each or _places(names, each):
+            places.append(place_of(names, each, source))
+            continue
+        first, last = each.split(":", 1)
+        start = place_of(names, first, source) if first else 0
+        stop = place_of(names, last, source) if last else len(names) - 1
+        if stop < start:
+            raise InputError(f"data.columns={each}: in {source}, {last!r} comes before {first!r}")
+        places.extend(range(start, stop + 1))
+    return places
+
+
+class Filter:
+    """An option that picks rows by column and value, and knows which of its values it has met."""
+
+    def __init__(self, option: str, given: Any) -> None:
+        if not isinstance(given or {}, Mapping):
+            raise InputError(f"{option} must map columns to values, as '{option}={{COLUMN:VALUE}}'")
+        self.option = option
+        self.values = {
+            name: ["" if value is None else str(value) for value in as_list(values) or [None]]
+            for name, values in (given or {}).items()
+        }
+        self._met: dict[object, set[str]] = {name: set() for name in self.values}
+
+    def matches(self, cells: "pd.Series", name: object, missing: Collection[str]) -> np.ndarray:
+        """Which cells hold one of the values that are given for the column `name`.
+
+        True is 1, and a value that is missing matches any such. Letter case counts only where the
+        column has the same word in two spellings, such as the syllables a and A.
+        """
+        found = {text: _plain(text, missing) for text in cells.unique()}
+        self._met[name].update(found.values())
+        taken = []
+        for value in self.values[name]:
+            alike = [text for text, plain in found.items() if plain == _plain(value, missing)]
+            is_word = _plain(value, missing) == value.casefold() and value.isalpha()
+            taken += [value] if is_word and value in alike else alike
+        return cells.isin(taken).to_numpy()
+
+    def report_unmatched(self, source: object, missing: Collection[str]) -> None:
+        for name, values in self.values.items():
+            if self._met[name] and (
+                unmet := [v for v in values if _plain(v, missing) not in self._met[name]]
+            ):
+                warn(
+                    source,
+                    f"{self.option} matched nothing with {name}={','.join(unmet)}; that column "
+                    f"holds {', '.join(map(repr, sorted(self._met[name])[:10]))}",
+                )
+
+
+def _plain(text: str, missing: Collection[str]) -> str:
+    if text in missing or text in ("NULL", "null"):
+        return ""
+    if is_number(text) and re.search(r"[.,]", text):
+        return spellings([text])[text]
+    return _TRUTH.get(text.casefold(), text.casefold())

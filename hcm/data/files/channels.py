@@ -5,12 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from hcm.data.files.remarks import note
 
 from hcm.core.errors import InputError
-from hcm.data.files.cells import MISSING, NULLS, is_number, numbers
-from hcm.data.files.columns import choose
-from hcm.data.files.doubts import doubt
-from hcm.data.files.tables import Table
+from hcm.data.files.cells import MISSING, NULLS, choose, is_number, numbers
+from hcm.data.files.tables import DataTable
 
 _TIME = re.compile(r"(time|timestamp|date|frame|second)s?([\W_].*)?")
 _COUNTER = re.compile(r"|t|tr|index|unnamed: 0|volumes?([\W_].*)?|.*coords")
@@ -65,21 +64,19 @@ def _not_clocks(table: pd.DataFrame) -> list[int]:
     others = [place for place in places if place != 0]
     if not others:
         return places
-    without = f"""\"data.columns='{table.columns[others[0]]}:'\""""
     if even == 1 or (0 not in places and name == ""):
-        doubt(
-            source,
-            f"the first column counts up, and was left out as a clock ({without}); if it is a "
-            "channel, set data.columns=: to take all",
-        )
+        note(source, "the first column counts up, and was left out (data.columns=: takes all)")
         return others
     if even >= 0.8:
-        doubt(source, f"the first column mostly counts up, but was kept; {without} leaves it out")
+        raise InputError(
+            f"{source}: the first column mostly counts up; if it is a channel, set data.columns=:, "
+            f"""and if it is a clock, "data.columns='{table.columns[others[0]]}:'\""""
+        )
     return places
 
 
 def read_channels(
-    table: Table, columns: list[str] | None, *, may_be_empty: bool = False
+    table: DataTable, columns: list[str] | None, *, may_be_empty: bool = False
 ) -> tuple[np.ndarray, list[str]]:
     """A (time, channel) array and the channels' names: `columns`, or all that do not count time.
 

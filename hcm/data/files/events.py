@@ -12,6 +12,8 @@ from hcm.core.alphabet import code_points
 from hcm.core.errors import InputError
 from hcm.data.files.cells import is_number
 
+Annotation = tuple[float, float, str]  # start, end and label
+
 
 @dataclass(kw_only=True)
 class Events:
@@ -29,6 +31,7 @@ class Events:
     time_unit: str = "frames"
     timed: bool = False  # whether the file gives the times, which are otherwise its rows
     word: np.ndarray | None = None  # the number of the word, where words are tagged
+    in_fields: bool = False  # whether the symbols are a table's fields, in which NA is missing
     separated: bool = False  # whether the format has already cut at `separator`
 
     @classmethod
@@ -79,12 +82,16 @@ class Events:
         return cls.coded(kind, list(places), codes, lengths, groups)
 
     @classmethod
-    def in_seconds(cls, kind: str, labelled: Iterable[tuple[float, float, str]]) -> Self:
+    def in_seconds(cls, kind: str, labelled: Iterable[Annotation], group: str = "") -> Self:
         """One recording from starts, ends and labels. What has no label is a pause."""
         rows = sorted((row for row in labelled if row[2]), key=lambda row: row[0])
         starts, ends = np.array([row[:2] for row in rows], dtype=float).reshape(-1, 2).T
-        events = cls.of(kind, [[label for _, _, label in rows]])
+        events = cls.of(kind, [[label for _, _, label in rows]], [group])
         return replace(events, starts=starts, ends=ends, time_unit="seconds", timed=True)
+
+    def sorted(self, order: np.ndarray) -> Self:
+        """In this order, which keeps each group together. Each group is then one sequence."""
+        return self._select(order, np.diff(self.group[order], prepend=-1) != 0)
 
     def _select(self, kept: np.ndarray, first: np.ndarray) -> Self:
         return replace(
@@ -97,7 +104,7 @@ class Events:
             word=None if self.word is None else self.word[kept],
         )
 
-    def _take(self, places: np.ndarray) -> Self:
+    def take(self, places: np.ndarray) -> Self:
         """Only the symbols at these rising places. Sequences stay apart."""
         sequence = np.searchsorted(np.flatnonzero(self.first), places, side="right")
         return self._select(places, np.diff(sequence, prepend=-1) > 0)
@@ -130,13 +137,18 @@ class Events:
         pauses = self.starts - np.roll(latest, 1)
         return replace(self, first=self.first | (pauses.round(9) > gap))
 
+    def at_rate(self, fps: float) -> Self:
+        """With its frames turned into seconds."""
+        starts, ends = self.starts / fps, self.ends / fps
+        return replace(self, starts=starts, ends=ends, time_unit="seconds", timed=True)
+
     def without_short_runs(self, least: int) -> Self:
         lengths = np.diff(self._runs(), append=len(self.codes))
-        return self._take(np.flatnonzero(np.repeat(lengths >= least, lengths)))
+        return self.take(np.flatnonzero(np.repeat(lengths >= least, lengths)))
 
     def collapsed(self) -> Self:
         runs = self._runs()
-        return replace(self._take(runs), ends=np.maximum.reduceat(self.ends, runs))
+        return replace(self.take(runs), ends=np.maximum.reduceat(self.ends, runs))
 
     def differences(self, source: object) -> Self:
         """The step from each number to the next, lasting from one's start to the other's end."""
@@ -147,7 +159,7 @@ class Events:
         pairs = self.codes[before].astype(int) * size + self.codes[before + 1]
         distinct, codes = np.unique(pairs, return_inverse=True)
         steps = [_step(self.symbols[pair // size], self.symbols[pair % size]) for pair in distinct]
-        taken = replace(self._take(before), codes=codes, ends=self.ends[before + 1])
+        taken = replace(self.take(before), codes=codes, ends=self.ends[before + 1])
         return replace(taken, kind=f"intervals of {self.kind}", symbols=steps).renamed(steps)
 
 

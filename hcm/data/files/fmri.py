@@ -2,23 +2,25 @@
 
 import logging
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from hcm.data.files.remarks import gathering_remarks, warn
 
 from hcm.core.errors import InputError, check_flag, check_float
 from hcm.data.files.cells import labels, numbers
-from hcm.data.files.doubts import doubt, gathering_doubts
-from hcm.data.files.fmri_series import bare, read_series
+from hcm.data.files.channels import open_array, read_channels
 from hcm.data.files.grids import GridReader
 from hcm.data.files.images import visible_files
 from hcm.data.files.tables import column, read_table
-from hcm.data.files.text import TABLE_SUFFIXES, find_files, fingerprints
+from hcm.data.files.text import TABLE_SUFFIXES, File, find_files, fingerprints
 from hcm.grid.frames import as_numbers
 
 SERIES = "timeseries.npy"
@@ -30,6 +32,74 @@ COMPANIONS = {
     "scenes": "scenes.csv",
 }
 log = logging.getLogger(__name__)
+
+
+@dataclass
+class Series:
+    """One person's volumes × regions. A region that the scan did not cover is NaN throughout."""
+
+    person: str
+    values: np.ndarray
+    regions: list[str] | None  # of a table
+
+    def aligned(self, first: "Series") -> np.ndarray:
+        """The values, with the regions in the order of the first person's."""
+        count = first.values.shape[-1] if first.values.ndim else 0
+        if self.values.ndim != 2 or self.values.shape[1] != count:
+            raise InputError(f"expected volumes × {count} regions, not {self.values.shape}")
+        if not (self.regions and first.regions) or self.regions == first.regions:
+            return self.values
+        if lacking := [name for name in first.regions if name not in self.regions]:
+            raise InputError(f"it lacks the region {lacking[0]!r}")
+        return self.values[:, [self.regions.index(name) for name in first.regions]]
+
+
+def bare(participant: str) -> str:
+    """sub-01, 01 and 1 are one person."""
+    return re.sub(r"^(sub[-_]?)?0*(?=.)", "", participant.casefold())
+
+
+def _owner(name: str, source: object, ids: list[str] | None) -> str:
+    """The participant whose label is in the name of a file or sheet."""
+    tagged = re.search(r"sub-[^\W_]+", name, re.IGNORECASE)
+    label = tagged[0] if tagged else name
+    if ids is None:
+        return label
+    matches = [person for person in ids if bare(person) == bare(label)] or [
+        person for person in ids if re.search(rf"(?<![^\W_]){re.escape(person)}(?![^\W_])", label)
+    ]
+    if len(matches) != 1:
+        raise InputError(
+            f"the name of {source} must hold exactly one participant_id of the participants "
+            f"table, such as {ids[0]}"
+        )
+    return matches[0]
+
+
+def _unstacked(file: Path, stack: np.ndarray, ids: list[str] | None) -> list[Series]:
+    if ids is not None and len(ids) != len(stack):
+        raise InputError(
+            f"{file} has the shape {stack.shape}, taken for participants × volumes × regions, but "
+            f"the participants table has {len(ids)} rows"
+        )
+    people = ids or [str(i + 1) for i in range(len(stack))]
+    return [Series(person, values, None) for person, values in zip(people, stack, strict=True)]
+
+
+def read_series(files: list[Path], ids: list[str] | None, reader: GridReader) -> list[Series]:
+    """`ids` are those of the participants table, if there is one."""
+    found = []
+    for file in files:
+        if file.suffix.lower() == ".npy":
+            reader.report_unused(file)
+            if (array := open_array(file)).ndim == 3 and len(files) == 1:
+                return _unstacked(file, array, ids)
+            found.append(Series(_owner(file.stem, file, ids), array, None))
+            continue
+        for table in (tables := reader.tables(File(file, reader.table_reader.encoding))):
+            person = _owner(table.sheet.name if len(tables) > 1 else file.stem, table.source, ids)
+            found.append(Series(person, *read_channels(table, reader.columns, may_be_empty=True)))
+    return found
 
 
 def _optional(table: pd.DataFrame | None, name: str) -> pd.Series | None:
@@ -97,7 +167,7 @@ class FmriData:
                 self._tables[name] = Path(str(given)).expanduser()
             elif (source / usual).is_file():
                 self._tables[name] = source / usual
-        with gathering_doubts() as doubts:
+        with gathering_remarks() as remarks:
             people = self._table("participants", "participant_id")
             self._read_series(source, people)
             self.ages = self._per_person(people, age_column, required=age_column != "age")
@@ -115,7 +185,7 @@ class FmriData:
             f"{sum(map(len, self.onsets.values()))} events of {len(self.onsets)} kinds"
         )
         log.info("Read %s: %s", source, self.summary)
-        self.summary = "; ".join([self.summary, *doubts])
+        self.summary = "; ".join([self.summary, *remarks.notes, *remarks.warnings])
 
     def inputs(self) -> dict[str, str]:
         return fingerprints([*self._files, *self._tables.values()])
@@ -133,7 +203,7 @@ class FmriData:
     def _volumes(self, source: Path) -> str:
         short, long = min(map(len, self.series)), max(map(len, self.series))
         if short < long and self.onsets:
-            doubt(
+            warn(
                 source,
                 f"the runs are of unequal length, from {short} to {long} volumes. If volumes were "
                 "censored, that shifts the events, whose times are taken to count from an unbroken "
@@ -184,7 +254,7 @@ class FmriData:
                 f"{self.regions[place]} ({', '.join(np.array(self.ids)[empty[:, place]][:3])})"
                 for place in np.flatnonzero(~covered)
             ]
-            doubt(
+            warn(
                 source,
                 f"regions that are empty in someone were left out for everybody: {', '.join(left)}"
                 "; data.columns chooses the regions of tables",
@@ -236,7 +306,7 @@ class FmriData:
             )
         events = pd.DataFrame({"kind": kinds, "onset": onsets}).dropna()
         if lacking := len(table) - len(events):
-            doubt(self._tables["events"], f"{lacking} events lack an onset or a kind: left out")
+            warn(self._tables["events"], f"{lacking} events lack an onset or a kind: left out")
         return {str(kind): own["onset"].to_numpy() for kind, own in events.groupby("kind")}
 
     def _scenes(self, name: str) -> dict[str, np.ndarray]:

@@ -7,18 +7,17 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from hcm.data.files.remarks import gathering_remarks, warn
 
-from hcm.core.errors import InputError, check_choice, check_float, check_int
+from hcm.core.errors import InputError, as_list, check_choice, check_float, check_int
 from hcm.data.catalogue.public import fetch
 from hcm.data.files import images
-from hcm.data.files.cells import as_list
+from hcm.data.files.cells import range_ends
 from hcm.data.files.channels import open_array, read_channels
-from hcm.data.files.columns import range_ends
 from hcm.data.files.discretise import MAX_PALETTE, Bands, Palette, Scale, check_varying
-from hcm.data.files.doubts import doubt, gathering_doubts
 from hcm.data.files.recipe import Recipe, changed_options
-from hcm.data.files.tables import Table, TableReader, first_of
-from hcm.data.files.text import fingerprints
+from hcm.data.files.tables import DataTable, TableReader, only_table
+from hcm.data.files.text import File, fingerprints
 from hcm.grid.frames import as_frames, as_numbers, check_size, describe
 
 RULES = ("auto", "zscore", "quantile", "none")
@@ -95,14 +94,14 @@ class GridReader:
             encoding=encoding, delimiter=delimiter, header=header, sheet=sheet
         )
 
-    def tables(self, path: Path) -> list[Table]:
-        return self.table_reader.tables(path, range_ends(self.columns), "numbers")
+    def tables(self, file: File) -> list[DataTable]:
+        return self.table_reader.tables(file, range_ends(self.columns), "numbers")
 
     def report_unused(self, path: Path) -> None:
         """Warn of the options of tables that are set for a file that is none."""
         for name, value in ({"columns": self.columns} | asdict(self.table_reader)).items():
             if value is not None:
-                doubt(path, f"data.{name} was not used: it applies to tables")
+                warn(path, f"data.{name} was not used: it applies to tables")
 
     def read(self, path: Path, like: Coding | None = None) -> Grid:
         """With `like`, colours and measurements get the values that they had in another file."""
@@ -118,7 +117,8 @@ class GridReader:
             self.report_unused(path)
             values = open_array(path)
         else:
-            values, names = read_channels(first_of(self.tables(path)), self.columns)
+            file = File(path, self.table_reader.encoding)
+            values, names = read_channels(only_table(self.tables(file), file), self.columns)
         try:
             if original is not None:
                 return self._images(values, original, like)
@@ -242,7 +242,7 @@ class GridData:
         self.holdout = check_float("data.holdout", holdout, 0, 1, ends="[)")
         self.like = None if isinstance(like, Coding | None) else Path(str(like)).expanduser()
         grids, coding = GridReader(**reader), like if isinstance(like, Coding) else None
-        with gathering_doubts() as doubts:
+        with gathering_remarks() as remarks:
             self.grid = grids.read(self.path, grids.read(self.like).coding if self.like else coding)
         self.recipe = Recipe(
             source="GridData",
@@ -256,9 +256,9 @@ class GridData:
         self.repeat = check_int("data.repeat, unless auto,", repeat, 1)
         check_size((self.repeat * count, *shape))
         played = [f"played {self.repeat:,} times"] if self.repeat > 1 else []
-        self.summary = "; ".join([self.grid.summary(), *played])
+        self.summary = "; ".join([self.grid.summary(), *played, *remarks.notes])
         log.info("Read %s: %s", self.path, self.summary)
-        self.summary = "; ".join([self.summary, *doubts])
+        self.summary = "; ".join([self.summary, *remarks.warnings])
 
     @classmethod
     def inherited(cls, recipe: Recipe, own: dict[str, Any]) -> dict[str, Any]:

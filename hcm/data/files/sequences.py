@@ -4,24 +4,25 @@ import os
 from collections import Counter
 from dataclasses import fields
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+from hcm.data.files.remarks import gathering_remarks, warn
 
-from hcm.core.errors import InputError, did_you_mean
-from hcm.core.storage import StrPath
-from hcm.data.files.cells import MISSING, as_list, spellings
-from hcm.data.files.doubts import doubt, gathering_doubts
+from hcm.core.errors import InputError, as_list, did_you_mean
+from hcm.data.files.cells import ERRORS, MISSING, is_number, spellings
 from hcm.data.files.events import Events
-from hcm.data.files.formats.choose import read_events
+from hcm.data.files.formats import Format, format_of
 from hcm.data.files.options import Options
 from hcm.data.files.reading import Reading
-from hcm.data.files.text import EmptyFileError, find_files, fingerprints
+from hcm.data.files.text import EmptyFileError, File, fingerprints, open_files
 
 
-def read(path: StrPath, **options: Any) -> Reading:
-    """The sequences in a file, or in the files of a glob. The options are those of `data=file`."""
+def read(path: Any, **options: Any) -> Reading:
+    """The sequences in a file, in the files of a glob, or in a pandas DataFrame.
+
+    The options are those of `data=file`.
+    """
     known = [field.name for field in fields(Options)]
     if unknown := [name for name in options if name not in known]:
         raise InputError(
@@ -33,73 +34,112 @@ def read(path: StrPath, **options: Any) -> Reading:
 class SequenceReader(Options):
     """Reads each file as `Events`, and then cuts and shortens them as the options say."""
 
-    def read(self, pattern: StrPath) -> Reading:
-        files, reading = find_files(pattern), Reading()
-        reading.inputs = fingerprints(files)
-        with gathering_doubts() as doubts:
-            found = {path: self._events(path, alone=len(files) == 1) for path in files}
-            self._fill(reading, found, pattern)
-        reading.warnings = doubts
+    def read(self, source: Any) -> Reading:
+        files, reading = open_files(source, self.encoding), Reading()
+        name = source if files[0].frame is None else files[0]
+        reading.inputs = fingerprints([file.path for file in files if file.frame is None])
+        with gathering_remarks() as remarks:
+            self._fill(reading, self._events(files), name)
         if not reading:
             what = "holds only missing values" if reading.missing else "is empty"
             if reading.notes:
                 what = f"has no symbols left: {reading.notes[0]}"
-            raise InputError(f"{pattern} {what}")
+            raise InputError(f"{name} {what}")
+        reading.notes += remarks.notes
+        reading.warnings = remarks.warnings
         return _without_repeats(reading) if self.unique else reading
 
-    def _events(self, path: Path, *, alone: bool) -> list[Events]:
-        try:
-            return [events for events in read_events(path, self) if len(events.codes)]
-        except EmptyFileError:
-            if alone:
-                raise
-            return []
+    def _events(self, files: list[File]) -> dict[File, list[Events]]:
+        """Those of each file: of its sheets, tiers or data sets, if it has several."""
+        found: dict[File, list[Events]] = {file: [] for file in files}
+        empty: list[EmptyFileError] = []
 
-    def _fill(self, reading: Reading, found: dict[Path, list[Events]], pattern: StrPath) -> None:
+        def read(file: File, format: Format, options: Options) -> None:
+            for name in format.unused(self):
+                warn(
+                    file,
+                    f"data.{name} was not used: it does not apply to data.format={format.name}",
+                )
+            try:
+                found[file] = [events for events in format.read(file, options) if len(events.codes)]
+            except EmptyFileError as error:
+                empty.append(error)
+            file.forget()
+
+        waiting: dict[str, tuple[Format, list[File]]] = {}
+        for file in files:
+            if file.frame is None and not file.content.strip():
+                continue
+            if (format := format_of(file, self)).settle is None:
+                read(file, format, self)
+            else:
+                waiting.setdefault(format.name, (format, []))[1].append(file)
+        for format, alike in waiting.values():
+            assert format.settle is not None
+            options = format.settle(alike, self)
+            for file in alike:
+                read(file, format, options)
+        if empty and not any(found.values()):
+            raise empty[0]
+        self.row_filter.report_unmatched(files[0], self.missing_in_fields)
+        return found
+
+    def _fill(self, reading: Reading, found: dict[File, list[Events]], source: object) -> None:
         everything = [events for sheets in found.values() for events in sheets]
-        if len(units := {events.time_unit for events in everything}) > 1:
-            raise InputError(f"{pattern} mixes files in seconds and in frames: read them apart")
+        if self.fps is not None and all(events.time_unit == "seconds" for events in everything):
+            warn(source, "data.fps was not used, as the times are in seconds already")
+        units = {"seconds"} if self.fps else {events.time_unit for events in everything}
+        if len(units) > 1:
+            raise InputError(
+                f"{source} mixes files in seconds and in frames: set data.fps, or read them apart"
+            )
         reading.time_unit = units.pop() if units else "frames"
         if everything and all(events.word is not None for events in everything):
             reading.words = []
-        labels, dropped = self._labels(everything, pattern), Counter[str]()
-        folder = os.path.commonpath([path.absolute().parent for path in found])
-        for path, sheets in found.items():
-            before = len(reading)
+        labels, dropped = self._labels(everything, source), Counter[str]()
+        folder = os.path.commonpath([file.path.absolute().parent for file in found])
+        for file, sheets in found.items():
+            before, name = len(reading), file.path.absolute().relative_to(folder).as_posix()
             for events in sheets:
                 events, missing = events.renamed([labels[s] for s in events.symbols]).split_at(None)
                 reading.missing += missing
-                events = self._shaped(events, path, dropped)
-                name = path.absolute().relative_to(folder).as_posix()
-                _add(reading, events, path, name, len(found) == 1)
+                events = self._shaped(events, file, dropped)
+                _add(reading, events, file, name, alone=len(found) == 1)
             if len(reading) == before:
-                reading.empty_files.append(path.name)
+                reading.empty_files.append(file.path.name)
         reading.notes += [f"{count:,} {what}" for what, count in dropped.items() if count]
 
-    def _labels(self, everything: list[Events], pattern: StrPath) -> dict[Any, Any]:
+    def _labels(self, everything: list[Events], source: object) -> dict[Any, Any]:
         """What each symbol as written stands for, the same in all files. None is missing."""
         written = {symbol for events in everything for symbol in events.symbols}
-        missing = {symbol for symbol in written if symbol is None or str(symbol) in self.missing}
+        codes = self.missing_in_fields
+        if self.missing is None and not any(events.in_fields for events in everything):
+            others = [str(s) for s in written if s is not None and str(s) not in codes]
+            among_numbers = bool(others) and all(map(is_number, others))
+            codes = codes if among_numbers else {""}  # "nan" is a syllable
+        missing = {symbol for symbol in written if symbol is None or str(symbol) in codes}
         spelt = spellings([symbol for symbol in written - missing if isinstance(symbol, str)])
-        missing |= {text for text, label in spelt.items() if label in self.missing}  # as -1.0 is -1
-        own = [text for text in self.missing if text not in MISSING]
+        missing |= {text for text, label in spelt.items() if label in codes}  # as -1.0 is -1
+        own = sorted(codes.difference(MISSING, ERRORS))
         if own and not set(own) & {str(spelt.get(symbol, symbol)) for symbol in missing}:
-            doubt(pattern, f"no value is {' or '.join(map(repr, own))}, which data.missing names")
+            warn(source, f"no value is {' or '.join(map(repr, own))}, which data.missing names")
         return {
             symbol: None if symbol in missing else spelt.get(symbol, symbol) for symbol in written
         }
 
-    def _shaped(self, events: Events, path: Path, dropped: Counter[str]) -> Events:
+    def _shaped(self, events: Events, file: File, dropped: Counter[str]) -> Events:
         """Cut at separators and pauses; then drop short runs, collapse, and take differences."""
         separators = set() if events.separated else set(map(str, as_list(self.separator)))
         if separators and separators.isdisjoint(map(str, events.symbols)):
-            doubt(path, f"no label is {self.separator}, which data.separator names")
+            warn(file, f"no label is {self.separator}, which data.separator names")
         for symbol in [symbol for symbol in events.symbols if str(symbol) in separators]:
             events, _ = events.split_at(symbol)
+        if self.fps is not None and events.time_unit == "frames":
+            events = events.at_rate(self.fps)
         if self.gap is not None and events.timed:
             events = events.split_at_pauses(self.gap)
         elif self.gap is not None:
-            doubt(path, "data.gap was not used, as there are no times; data.time names a table's")
+            warn(file, "data.gap was not used, as there are no times; data.time names a table's")
         if self.min_run > 1:
             count, events = len(events.codes), events.without_short_runs(self.min_run)
             what = f"symbols left out in runs shorter than data.min_run={self.min_run}"
@@ -107,7 +147,7 @@ class SequenceReader(Options):
         if self.collapse:
             events = events.collapsed()
         if self.intervals:
-            count, events = events.first.sum(), events.differences(path)
+            count, events = events.first.sum(), events.differences(file)
             dropped["sequences too short for an interval"] += int(count - events.first.sum())
         return events
 
@@ -121,7 +161,7 @@ def _without_repeats(reading: Reading) -> Reading:
     return reading.select(first.values())
 
 
-def _add(reading: Reading, events: Events, path: Path, file_name: str, alone: bool) -> None:
+def _add(reading: Reading, events: Events, file: File, file_name: str, *, alone: bool) -> None:
     """Append the sequences, each named by its file, its group and its number in the group."""
     symbols = np.array(events.symbols, dtype=object).take(events.codes)
     begins = np.flatnonzero(events.first)
@@ -132,7 +172,7 @@ def _add(reading: Reading, events: Events, path: Path, file_name: str, alone: bo
         counts[group] += 1
         reading.names.append(f"{file_name} {group}".rstrip() + f" #{counts[group]}")
     reading.extend(symbols[span].tolist() for span in spans)
-    reading.sources += [str(path)] * len(spans)
+    reading.sources += [str(file) if file.frame is None else ""] * len(spans)
     reading.groups += groups
     reading.recordings += [f"{file_name} {group}".rstrip() for group in groups]
     if events.subjects is not None:

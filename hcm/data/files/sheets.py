@@ -1,26 +1,29 @@
-"""The cells of a delimited text or of a workbook's sheet, before anything is made of them."""
+"""The cells of a delimited text, a workbook's sheet or a DataFrame, before a header is found."""
 
 import csv
 import io
 import re
 import unicodedata
 import warnings
+import zipfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 from itertools import islice, zip_longest
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hcm.core.errors import InputError
+from hcm.core.errors import InputError, import_extra
 from hcm.data.files.cells import is_number
-from hcm.data.files.text import read_bytes
+from hcm.data.files.text import File, check_bytes
 
 HEAD = 200  # rows from which a table's delimiter and header are judged
+WITHIN_CELL = "\t"  # parts the items of a cell that held a list
+_CELL_BYTES = 8  # of memory, at least
 
 Rows = list[tuple[int, list[str]]]  # line number and cells
 Columns = tuple[np.ndarray, list[Any]]  # line numbers, and an array of cells for each column
@@ -36,12 +39,18 @@ def _filled_head(rows: Iterable[tuple[int, list[str]]]) -> Rows:
     return list(islice((row for row in rows if any(row[1])), HEAD))
 
 
+def _cell_text(value: Any) -> str:
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(value.total_seconds(), 60)
+        return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+    return "" if value is None else unicodedata.normalize("NFC", str(value).strip())
+
+
 @dataclass
 class WorkbookSheet:
     name: str
     rows: Rows
     hidden: bool
-    delimiter = None
 
     @cached_property
     def head(self) -> Rows:
@@ -51,24 +60,79 @@ class WorkbookSheet:
         return _as_columns(self.rows[first - 1 :])
 
 
-def workbook_sheets(path: Path) -> list[WorkbookSheet]:
+def workbook_sheets(file: File) -> list[WorkbookSheet]:
+    """openpyxl parses with defusedxml, and so expands no XML entities."""
     import openpyxl
 
-    content, sheets = io.BytesIO(read_bytes(path)), []
+    content, sheets = io.BytesIO(file.content), []
     try:
+        members = zipfile.ZipFile(content).infolist()
+        check_bytes(f"{file}, unpacked,", sum(member.file_size for member in members))
         with warnings.catch_warnings(action="ignore"):
             for sheet in openpyxl.load_workbook(content, read_only=True, data_only=True).worksheets:
                 sheet.reset_dimensions()  # some programs state too small a size
-                rows = [list(map(_cell_text, row)) for row in sheet.iter_rows(values_only=True)]
-                hidden = sheet.sheet_state != "visible"
-                sheets.append(WorkbookSheet(sheet.title, list(enumerate(rows, start=1)), hidden))
+                rows, width = [], 0
+                for line, row in enumerate(sheet.iter_rows(values_only=True), start=1):
+                    width = max(width, len(row))
+                    check_bytes(f"{file}, unpacked,", _CELL_BYTES * line * width)
+                    rows.append((line, list(map(_cell_text, row))))
+                sheets.append(WorkbookSheet(sheet.title, rows, sheet.sheet_state != "visible"))
+    except InputError:
+        raise
     except Exception as error:  # zipfile, the XML parser and openpyxl each have their own
-        raise InputError(f"{path} is not a readable .xlsx file: save it as .xlsx or CSV") from error
+        raise InputError(f"{file} is not a readable .xlsx file: save it as .xlsx or CSV") from error
     return sheets
 
 
-def _cell_text(value: object) -> str:
-    return "" if value is None else unicodedata.normalize("NFC", str(value).strip())
+class FrameSheet:
+    """A DataFrame, read as its CSV file would be. Its names are line 0; rows count from 1."""
+
+    name = ""
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        named = [n for n in frame.index.names if n is not None and n not in frame.columns]
+        self.frame = frame.reset_index(named) if named else frame
+        titles = (title if isinstance(title, tuple) else (title,) for title in self.frame.columns)
+        self.names = [" ".join(map(_cell_text, title)).strip() for title in titles]
+        rows = zip(*(_texts(cells) for _, cells in self.frame[:HEAD].items()), strict=True)
+        self.head = [(0, self.names), *_filled_head(enumerate(map(list, rows), start=1))]
+
+    def columns(self, first: int, only: Collection[int] | None, floats: Collection[int]) -> Columns:
+        found = []
+        for place, (_, cells) in enumerate(self.frame.items()):
+            unneeded = only is not None and (place in floats or place not in only)
+            as_floats = unneeded and cells.dtype.kind in "iuf"
+            found.append(cells.to_numpy(float, na_value=np.nan) if as_floats else _texts(cells))
+        return np.arange(1, len(self.frame) + 1), found
+
+
+def _texts(cells: pd.Series) -> pd.Categorical:
+    def text(value: Any) -> Any:
+        if isinstance(value, list | tuple | np.ndarray):
+            return "".join(("" if pd.isna(each) else str(each)) + WITHIN_CELL for each in value)
+        return None if pd.isna(value) else _cell_text(value)
+
+    mixed = cells.dtype == object  # in which True would equal 1, and a list cannot be hashed
+    codes, values = pd.factorize(cells.map(text) if mixed else cells)
+    merged, texts = pd.factorize(np.array([*(values if mixed else map(text, values)), ""], object))
+    return pd.Categorical.from_codes(merged[codes], pd.Index(texts, object))
+
+
+def parquet_sheet(file: File) -> FrameSheet:
+    parquet = import_extra("pyarrow.parquet", "parquet")
+    try:
+        about = parquet.read_metadata(io.BytesIO(file.content))
+        unpacked = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
+        cells = _CELL_BYTES * about.num_rows * about.num_columns
+        check_bytes(f"{file}, unpacked,", max(unpacked, cells))
+        # As categories, a long text that many rows repeat is held once.
+        flat = [each.path for each in about.schema if each.path == each.name]
+        table = parquet.ParquetFile(io.BytesIO(file.content), read_dictionary=flat)
+        return FrameSheet(table.read().to_pandas())
+    except InputError:
+        raise
+    except Exception as error:  # pyarrow raises several kinds for a damaged file
+        raise InputError(f"{file} is damaged, or not a Parquet file") from error
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -78,11 +142,10 @@ def _lines(text: str) -> Iterator[str]:
 
 @dataclass
 class TextSheet:
-    path: Path
+    file: File
     text: str
     delimiter: str
     name = ""
-    hidden = False
 
     @cached_property
     def head(self) -> Rows:
@@ -99,7 +162,7 @@ class TextSheet:
                     yield line, [cell.strip() for cell in cells]
                 line = reader.line_num + 1
         except csv.Error as error:
-            raise InputError(f"{self.path}, line {line}: {error}; is a quote unclosed?") from error
+            raise InputError(f"{self.file}, line {line}: {error}; is a quote unclosed?") from error
 
     def columns(self, first: int, only: Collection[int] | None, floats: Collection[int]) -> Columns:
         """The cells from line `first` on. Columns besides `only` may come as their first bytes.
@@ -146,9 +209,9 @@ class TextSheet:
             if later := [each for cell in cells for each in cell.split("\n")[1:]]:
                 rowlike = [each.count(self.delimiter) == width - 1 for each in later if each]
                 if not self._closes(lines[line - 1 : line + len(later)]):
-                    raise InputError(f"{self.path}, line {line}: an unclosed quote; close it")
+                    raise InputError(f"{self.file}, line {line}: an unclosed quote; close it")
                 if sum(rowlike) > len(rowlike) / 2:
-                    raise InputError(f"{self.path}, line {line}: a stray quote swallows rows")
+                    raise InputError(f"{self.file}, line {line}: a stray quote swallows rows")
                 cells[:] = map(str.strip, cells)
         return rows
 
@@ -168,10 +231,10 @@ def _is_name_over_numbers(head: tuple[str, ...]) -> bool:
 def _storage(head: tuple[str, ...], place: int, only: Collection[int] | None) -> str:
     """A column's type, chosen so as not to make a million strings, which takes most of the time.
 
-    Of a column that is not needed, enough bytes are kept to know a blank row or a repeated header.
+    Of a column that is not needed, enough bytes are kept to know a blank row, a header or a total.
     """
     if only is not None and place not in only:
-        return f"S{len(head[0].encode()) + 2}"
+        return f"S{max(len(head[0].encode()) + 2, 16)}"
     return "category" if only is not None and len(set(head)) < len(head) / 2 else "object"
 
 

@@ -5,16 +5,20 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from hcm.data.files.remarks import warn
 
 from hcm.core.alphabet import Symbol
 from hcm.core.errors import InputError, check_flag, check_float
-from hcm.data.files.doubts import doubt
+from hcm.data.files.formats import format_of
+from hcm.data.files.options import Options
 from hcm.data.files.recipe import Recipe, changed_options
 from hcm.data.files.sequences import SequenceReader
+from hcm.data.files.text import TABLE_SUFFIXES, open_files
 from hcm.data.source import Sequences, Source, Split, hold_out
 from hcm.stats.copies import originals
 
-_JOIN = "data.unit=tokens data.join_lines=true"
+_UNITS = {"characters": "characters", "tokens": "tokens", "lines": "whole"}  # by `Reading.kinds`
+_OF_SAVING = ("encoding", "delimiter", "header", "sheet")
 log = logging.getLogger(__name__)
 
 
@@ -27,7 +31,7 @@ class FileData(Source):
     def __init__(
         self,
         *,
-        path: str | None,
+        path: Any,
         holdout: float = 0.2,
         keep_copies: bool = False,
         empty: Symbol | None = None,
@@ -37,16 +41,20 @@ class FileData(Source):
             raise InputError("data=file needs a file: add data.path=FILE")
         self.holdout = check_float("data.holdout", holdout, 0, 1, ends="[)")
         self.keep_copies = check_flag("data.keep_copies", keep_copies)
-        self.reading = SequenceReader(**reader).read(str(path))
-        self.recipe = Recipe(source="FileData", options=changed_options(SequenceReader, reader))
-        log.info("Read %s: %s", path, self.reading.summary(warnings=False))
+        self.reading = SequenceReader(**reader).read(path)
+        name = open_files(path)[0] if hasattr(path, "columns") else path
+        options = changed_options(SequenceReader, reader)
+        for kind in self.reading.kinds & set(_UNITS):  # a new file may be too short to tell
+            options.setdefault("unit", _UNITS[kind])
+        self.recipe = Recipe(source="FileData", options=options, suffix=open_files(path)[0].suffix)
+        log.info("Read %s: %s", name, self.reading.summary(warnings=False))
         if max(map(len, self.reading.sequences)) == 1:
             raise InputError(
-                f"{path} has no sequence of two symbols or more"
-                + (f": with a symbol per line, add {_JOIN}" if self._lines() else "")
+                f"{name} has no sequence of two symbols or more"
+                + (": with a symbol per line, set data.unit=whole" if self._lines() else "")
             )
         if empty is not None and not {empty, str(empty)} & set(self.reading.alphabet()):
-            doubt(path, f"no symbol is {empty!r}, which data.empty names")
+            warn(name, f"no symbol is {empty!r}, which data.empty names")
 
     def _lines(self) -> bool:
         return len(self.reading.sequences) > 1 and bool(
@@ -55,7 +63,22 @@ class FileData(Source):
 
     @classmethod
     def inherited(cls, recipe: Recipe, own: dict[str, Any]) -> dict[str, Any]:
-        return recipe.options
+        """The options that a checkpoint's `recipe` adds to the user's `own`.
+
+        A file of another type gets only those that apply to it: a text has no `column`.
+        """
+        if own.get("path") is None:
+            return {}
+        file = open_files(own["path"], own.get("encoding"))[0]
+        is_table = file.suffix in TABLE_SUFFIXES
+        if "format" not in own and file.suffix == recipe.suffix:
+            return recipe.options
+        options = {name: value for name, value in recipe.options.items() if name not in _OF_SAVING}
+        if "format" not in own and is_table and recipe.options.keys() & {"column", "columns"}:
+            return options
+        format = format_of(file, Options(**changed_options(Options, own)))
+        dropped = ("format", "unit") if is_table else ("format",)
+        return {n: value for n, value in options.items() if format.takes(n) and n not in dropped}
 
     def inputs(self) -> dict[str, str]:
         return self.reading.inputs

@@ -1,36 +1,71 @@
-"""The one reader of CSV, TSV and Excel tables, as people save them. Every cell is read as text."""
+"""The one reader of tables as people save them: CSV, Excel, Parquet or a DataFrame, all as text."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from hcm.data.files.layout import (
+    Header,
+    delimited,
+    find_header,
+    given_header,
+    numbered,
+    wanted_names,
+)
+from hcm.data.files.remarks import note, warn
 
-from hcm.core.errors import InputError, check_int
-from hcm.core.storage import StrPath
-from hcm.data.files.cells import as_list, hits, is_number
-from hcm.data.files.columns import column, place_of
-from hcm.data.files.delimiters import delimited
-from hcm.data.files.doubts import doubt
-from hcm.data.files.header import Header, find_header, given_header, numbered, wanted_names
-from hcm.data.files.sheets import TextSheet, WorkbookSheet, workbook_sheets
-from hcm.data.files.text import WORKBOOK_SUFFIXES, EmptyFileError, read_text
+from hcm.core.errors import InputError, as_list, check_int
+from hcm.data.files.cells import column, hits, is_number, place_of
+from hcm.data.files.sheets import (
+    FrameSheet,
+    TextSheet,
+    WorkbookSheet,
+    parquet_sheet,
+    workbook_sheets,
+)
+from hcm.data.files.text import (
+    PARQUET_SUFFIXES,
+    WORKBOOK_SUFFIXES,
+    EmptyFileError,
+    File,
+    open_files,
+)
 
-__all__ = ["Table", "TableReader", "column", "first_of", "read_table"]
+__all__ = ["DataTable", "TableReader", "column", "only_table", "read_table"]
 
+Sheet = TextSheet | WorkbookSheet | FrameSheet
+
+_FOOT = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
 @dataclass
-class Table:
+class DataTable:
     """A text file or a sheet whose header has been found."""
 
     source: str  # the file and the sheet, for messages
-    sheet: TextSheet | WorkbookSheet
+    sheet: Sheet
     header: Header
     holds: str
+
+    @property
+    def first_line(self) -> int:
+        """Of the data."""
+        return self.header.rows[-1][0] + 1 if self.header.rows else self.header.first
+
+    def name_of(self, asked: object) -> str:
+        """The name of a column that was given by its number, or in another spelling."""
+        return self.header.names[place_of(self.header.names, asked, self.source)]
+
+    def first_cells(self, asked: object) -> list[str]:
+        """Those of a column in the first rows, which costs nothing."""
+        place, width = place_of(self.header.names, asked, self.source), len(self.header.names)
+        rows = [cells for line, cells in self.sheet.head if line >= self.first_line]
+        place += bool(rows) and all(len(cells) == width + 1 and cells[-1] for cells in rows)
+        return [cells[place] for cells in rows if place < len(cells)]
 
     def read(self) -> pd.DataFrame:
         """All columns that hold anything or have a name, indexed by line number."""
@@ -54,7 +89,8 @@ class Table:
         floats = set(places).difference(places[: len(asked)])
         lines, names, columns = self._parse(set(places), floats)
         if len(names) > len(self.header.names):
-            return [column(self.read(), self.header.names[place]) for place in places]
+            whole = self.read()
+            return [column(whole, self.header.names[place]) for place in places]
         if any(columns[p].dtype == float and not np.isfinite(columns[p]).all() for p in floats):
             return self.columns([*asked, *numeric])
         found = [
@@ -82,7 +118,7 @@ class Table:
         elif self.header.rows and len(columns) == len(names) + 1 and _has_row_names(columns):
             names = ["", *names]
         self._check_widths(lines, columns, len(names))
-        if self.header.rows and self.holds != "rows":
+        if self.header.rows and self.holds != "rows" and not isinstance(self.sheet, FrameSheet):
             self._check_one_header(lines, columns)
         return lines, names, columns
 
@@ -90,16 +126,36 @@ class Table:
         """A mask of the rows that are not blank, nor the header, nor the header again."""
         data = lines > (self.header.rows[-1][0] if self.header.rows else 0)
         blank = _rows_of(columns, [])
-        for _, cells in self.header.rows:
+        for _, cells in [] if isinstance(self.sheet, FrameSheet) else self.header.rows:
             again = _rows_of(columns, cells) & data
             if len(cells) > 1 or not _is_label(cells[0], again):
                 data &= ~again
-        double_spaced = (blank[1:] | blank[:-1]).all()
+        double_spaced = isinstance(self.sheet, TextSheet) and (blank[1:] | blank[:-1]).all()
         # In a single column, a blank row between others is a missing value.
         if len(columns) == 1 and self.holds in ("labels", "numbers") and not double_spaced:
             start = (data & ~blank).argmax() if self.holds == "numbers" else 0  # after a title
             blank[start : len(blank) - blank[::-1].argmin()] = False
-        return data & ~blank
+        return self._without_remarks(data & ~blank, lines, columns)
+
+    def _without_remarks(
+        self, data: np.ndarray, lines: np.ndarray, columns: list[Any]
+    ) -> np.ndarray:
+        """Without rows of comment, which start with "# ", and without totals at the foot."""
+        if isinstance(self.sheet, FrameSheet):
+            return data
+        rows = np.flatnonzero(data)
+        left_out = []
+        if not isinstance(self.sheet, TextSheet) or "\n# " in self.sheet.text:
+            left_out = [row for row in rows if _text(columns[0][row]).startswith("# ")]
+        for row in rows[:0:-1][:5]:
+            cells = next((cells for cells in columns if _text(cells[row])), columns[0])
+            if not _FOOT.fullmatch(word := _text(cells[row])) or _equal(cells, word).sum() > 1:
+                break
+            left_out.append(row)
+        if left_out:
+            data[left_out] = False
+            note(self.source, f"comments or totals left out, from line {lines[min(left_out)]}")
+        return data
 
     def _check_widths(self, lines: np.ndarray, columns: list[Any], width: int) -> None:
         if len(columns) > width:
@@ -107,7 +163,11 @@ class Table:
             raise InputError(
                 f"{self.source}, line {line} is ragged: more fields than the header's {width}"
             )
-        spaces = self.sheet.delimiter == " " and self.holds != "rows"
+        spaces = (
+            isinstance(self.sheet, TextSheet)
+            and self.sheet.delimiter == " "
+            and self.holds != "rows"
+        )
         if spaces and (short := _equal(columns[-1], "")).any():
             raise InputError(
                 f"{self.source} is ragged: line {lines[short][0]} has fewer than {width} fields"
@@ -125,6 +185,10 @@ class Table:
                 f"{self.source}, line {lines[rows[0]]} repeats the header with its columns in "
                 "other places; save the tables apart, and read them with a glob"
             )
+
+
+def _text(cell: Any) -> str:
+    return cell.decode(errors="ignore").strip() if isinstance(cell, bytes) else str(cell)
 
 
 def _among(cells: Any, texts: list[str]) -> np.ndarray:
@@ -185,81 +249,94 @@ class TableReader:
         self._lines = [check_int("data.header", line, int(len(given) > 1)) for line in given]
 
     def tables(
-        self, path: Path, expect: Sequence[object] = (), holds: str = "records"
-    ) -> list[Table]:
+        self, file: File, expect: Sequence[object] = (), holds: str = "records"
+    ) -> list[DataTable]:
         """The file's table, or those of its sheets that have the expected columns.
 
         A table `holds` "records" such as trials, a column of "labels" over time, "numbers" over
         time, or a sequence in each of its "rows". That decides what is a header, and a blank row.
         """
         asked = [str(name) for name in expect if name is not None]
-        wanted = wanted_names(asked)
-        sheets = self._sheets(path, asked, holds)
+        sheets = [sheet for sheet in self._sheets(file, asked, holds) if sheet.head]
+        if not sheets:
+            raise EmptyFileError(f"{file} is empty")
         tables = []
         for sheet in sheets:
-            if head := sheet.head:
-                source = f"{path}, sheet {sheet.name!r}" if len(sheets) > 1 else str(path)
-                if not self._lines:
-                    header = find_header(head, asked, holds)
-                elif max(self._lines) <= head[-1][0]:
-                    header = given_header(head, self._lines, wanted)
-                else:
-                    raise InputError(
-                        f"{source}: data.header={self.header} is not among its first rows"
-                    )
-                tables.append(Table(source, sheet, header, holds))
-        if not tables:
-            raise EmptyFileError(f"{path} is empty")
-        tables = tables if self.sheet is not None else _with_columns(tables, wanted, path)
+            source = f"{file}, sheet {sheet.name!r}" if len(sheets) > 1 else str(file)
+            tables.append(
+                DataTable(source, sheet, self._header(sheet, asked, holds, source), holds)
+            )
+        if self.sheet is None and len(tables) > 1:
+            tables = _with_columns(tables, wanted_names(asked), file)
         for table in tables:
-            if table.header.guess:
-                doubt(table.source, table.header.guess)
+            if table.header.unsure:
+                raise InputError(
+                    f"{table.source}: line {table.header.first} could be the header or data; set "
+                    f"data.header={table.header.first} if it names columns, or else data.header=0"
+                )
         return tables
 
-    def _sheets(
-        self, path: Path, asked: list[str], holds: str
-    ) -> Sequence[TextSheet | WorkbookSheet]:
-        is_workbook = path.suffix.lower() in WORKBOOK_SUFFIXES
-        for name in ("encoding", "delimiter") if is_workbook else ("sheet",):
-            if getattr(self, name) is not None:
-                doubt(path, f"data.{name} does not apply to this kind of file, and was not used")
-        if not is_workbook:
-            return [delimited(path, read_text(path, self.encoding), self.delimiter, asked, holds)]
-        sheets = workbook_sheets(path)
+    def _header(self, sheet: Sheet, asked: list[str], holds: str, source: str) -> Header:
+        if isinstance(sheet, FrameSheet):
+            return Header(sheet.names, 0, sheet.head[:1])
+        if not self._lines:
+            return find_header(sheet.head, asked, holds)
+        if max(self._lines) > sheet.head[-1][0]:
+            raise InputError(f"{source}: data.header={self.header} is not among its first rows")
+        return given_header(sheet.head, self._lines, wanted_names(asked))
+
+    def _sheets(self, file: File, asked: list[str], holds: str) -> Sequence[Sheet]:
+        if file.frame is not None or file.suffix in PARQUET_SUFFIXES:
+            self._report_unused(file, "encoding", "delimiter", "header", "sheet")
+            return [parquet_sheet(file) if file.frame is None else FrameSheet(file.frame)]
+        if file.suffix not in WORKBOOK_SUFFIXES:
+            self._report_unused(file, "sheet")
+            return [delimited(file, self.delimiter, asked, holds)]
+        self._report_unused(file, "encoding", "delimiter")
+        sheets = workbook_sheets(file)
         names = [sheet.name for sheet in sheets]
-        chosen = [place_of(names, name, str(path), "sheet") for name in as_list(self.sheet)]
-        return [sheets[place] for place in chosen] or sheets
+        chosen = [sheets[place_of(names, name, str(file), "sheet")] for name in as_list(self.sheet)]
+        return chosen or [sheet for sheet in sheets if not sheet.hidden]
+
+    def _report_unused(self, file: File, *options: str) -> None:
+        for name in options:
+            if getattr(self, name) is not None:
+                warn(file, f"data.{name} does not apply to this kind of file, and was not used")
 
 
-def _with_columns(tables: list[Table], wanted: set[str], path: Path) -> list[Table]:
-    """The sheets that have most of the wanted columns, or else the first."""
+def _with_columns(tables: list[DataTable], wanted: set[str], file: File) -> list[DataTable]:
+    """The sheets that have the wanted columns. Any other must have none of them, or no data."""
+    tables = [table for table in tables if len(table.sheet.head) > 1] or tables[:1]
     found = [hits(table.header.names, wanted) for table in tables]
-    taken = [t for t, n in zip(tables, found, strict=True) if n == max(found) > 0] or tables[:1]
-    near = [t for t, n in zip(tables, found, strict=True) if n or not wanted]
-    for table in taken:
-        if table.sheet.hidden:
-            doubt(table.source, "it is hidden, but was read; data.sheet names the sheets to read")
-    if left := [table.sheet.name for table in near if all(table is not t for t in taken)]:
-        doubt(
-            path,
-            f"sheet {', '.join(repr(table.sheet.name) for table in taken)} was read, and not "
-            f"{', '.join(map(repr, left))}; data.sheet names the sheets to read",
-        )
-    return taken
+    if len(tables) > 1 and (not wanted or len(set(found) - {0}) > 1):
+        raise _several_sheets(tables, file)
+    return [table for table, count in zip(tables, found, strict=True) if count] or tables[:1]
+
+
+def _several_sheets(tables: list[DataTable], file: File) -> InputError:
+    names = ", ".join(repr(table.sheet.name) for table in tables)
+    return InputError(
+        f"{file} has several sheets that could hold the data ({names}): choose with data.sheet, or "
+        "save the right one by itself"
+    )
+
+
+def only_table(tables: list[DataTable], file: File) -> DataTable:
+    if len(tables) > 1:
+        raise _several_sheets(tables, file)
+    return tables[0]
 
 
 def read_table(
-    path: StrPath, *, expect: Sequence[object] = (), holds: str = "records", **options: Any
+    path: Any, *, expect: Sequence[object] = (), holds: str = "records", **options: Any
 ) -> pd.DataFrame:
     """One table of stripped text, indexed by line number, without title rows and blank rows.
 
-    `expect` names columns that help to find the header. Without a header, the columns are named
-    "1", "2" and so on. The options are those of `TableReader`.
+    `path` may be a DataFrame. `expect` names columns that help to find the header. Without a
+    header, the columns are named "1", "2" and so on. The options are those of `TableReader`.
     """
-    return first_of(TableReader(**options).tables(Path(path), expect, holds)).read()
-
-
-def first_of(tables: list[Table]) -> Table:
-    if len(tables) > 1:
-        doubt(tables[0].source, "only this sheet was read; data.sheet names another")
-    return tables[0]
+    reader = TableReader(**options)
+    file, *others = open_files(path, reader.encoding)
+    if others:
+        raise InputError(f"{path} matches several files: name one")
+    return only_table(reader.tables(file, expect, holds), file).read()

@@ -1,6 +1,7 @@
 """Trial tables of reaction-time experiments, with an account of every row that is not scored."""
 
 import logging
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,26 +10,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from hcm.data.files.remarks import gathering_remarks, warn
 
 from hcm.core.alphabet import Symbol
-from hcm.core.errors import InputError, check_choice, check_float
-from hcm.data.files.cells import MISSING, as_list, describe, labels
-from hcm.data.files.columns import column
-from hcm.data.files.doubts import doubt, gathering_doubts
+from hcm.core.errors import InputError, as_list, check_choice, check_float
+from hcm.data.files.cells import MISSING, NULLS, Filter, column, describe, labels, numbers
 from hcm.data.files.tables import TableReader
-from hcm.data.files.text import EmptyFileError, find_files, fingerprints
-from hcm.data.files.trial_rows import (
-    SCORED,
-    Filter,
-    leave_out,
-    reaction_times,
-    repeats,
-    trial_labels,
-    trial_numbers,
-)
+from hcm.data.files.text import EmptyFileError, File, fingerprints, open_files
 
 log = logging.getLogger(__name__)
 
+SCORED = "scored"
+_TRIAL_COLUMN = re.compile(r"trial[\W_]*(n|nr|no|num|number|id|index|count)?|tid|.*\.thisN", re.I)
+_FEWEST_NUMBERS = 5  # in a column of trial numbers; one with fewer holds kinds of trial
+_LIST = re.compile(r"[\[(]\s*['\"]?([^\s,'\"\])]*).*", re.DOTALL)
 _MILLISECONDS = {"ms": 1, "s": 1000}
 _FEWEST_TIMES = 5  # different RTs that a participant needs: fewer means a clock that did not work
 _LEAST_MEDIAN = 20  # ms; anything quicker was measured in another unit
@@ -72,7 +67,7 @@ class TrialTables:
     def __init__(
         self,
         *,
-        path: str | None,
+        path: Any,
         stimulus: str | None,
         rt: str | None,
         unit: str | None,
@@ -91,7 +86,8 @@ class TrialTables:
         needed = {"path=FILE": path, "stimulus=COLUMN": stimulus, "rt=COLUMN": rt, "unit=ms": unit}
         if lacking := [f"data.{key}" for key, value in needed.items() if value is None]:
             raise InputError(f"data=trials needs {', '.join(lacking)}")
-        self.path = str(path)
+        self.source = path
+        self.path = "DataFrame" if isinstance(path, pd.DataFrame) else str(path)
         self.reader = TableReader(
             encoding=encoding, delimiter=delimiter, header=header, sheet=sheet
         )
@@ -104,14 +100,15 @@ class TrialTables:
 
     def trials(self, columns: Sequence[str] = ()) -> Trials:
         """`columns` are read besides, into each participant's `labels`."""
-        files = find_files(self.path)
-        inputs, notes = fingerprints(files), defaultdict[str, list[str]](list)
-        with gathering_doubts() as doubts:
+        files = open_files(self.source, self.reader.encoding)
+        inputs = fingerprints([file.path for file in files if file.frame is None])
+        notes = defaultdict[str, list[str]](list)
+        with gathering_remarks() as remarks:
             tables = list(self._all_rows(files, inputs, notes, columns))
             if not tables:
                 raise InputError(f"{self.path} holds no trials: every file is empty")
             rows = pd.concat(tables, ignore_index=True)
-            self._report_doubts(rows)
+            self._report_oddities(rows)
         self._judge_times(rows)
         participants = []
         for name, own in rows.groupby("participant", sort=False):
@@ -136,35 +133,36 @@ class TrialTables:
             ],
         )
         log.info("Read %s: %s", self.path, trials.summary())
-        trials.notes += [f"{each}." for each in doubts]
+        trials.notes += [f"{each}." for each in remarks.notes + remarks.warnings]
         return trials
 
     def _tables(
-        self, file: Path, name: str, empty: list[str]
+        self, file: File, name: str, empty: list[str]
     ) -> Iterator[tuple[str, pd.DataFrame]]:
         """A file's table, or those of its sheets, each with a name for its participant."""
         try:
             tables = self.reader.tables(file, [self.participant, self.stimulus, self.rt])
         except EmptyFileError:
             tables = []
-            empty.append(file.name)
+            empty.append(file.path.name)
         for table in tables:
             sheet = f" {table.sheet.name}" if len(tables) > 1 else ""
             try:
                 yield name + sheet, table.read()
             except EmptyFileError:
-                empty.append(file.name + sheet)
+                empty.append(file.path.name + sheet)
 
     def _all_rows(
         self,
-        files: list[Path],
+        files: list[File],
         inputs: dict[str, str],
         notes: dict[str, list[str]],
         columns: Sequence[str],
     ) -> Iterator[pd.DataFrame]:
-        contents, same_stems = set(), len({file.stem for file in files}) < len(files)
-        for file in files:
-            content, stem = inputs[str(file.resolve())], str(file) if same_stems else file.stem
+        stems = [Path(file.path.name.removesuffix(".gz")).stem for file in files]
+        contents, names = set(), stems if len(set(stems)) == len(files) else list(map(str, files))
+        for file, stem in zip(files, names, strict=True):
+            content = inputs.get(str(file.path.resolve()))
             for name, table in self._tables(file, stem, notes["Empty files"]):
                 rows = self._rows(table, name, notes).assign(file=table.attrs["path"])
                 for title in columns:
@@ -172,44 +170,49 @@ class TrialTables:
                     found = labels(cells, describe(cells), self.missing)
                     rows[f"column {title}"] = pd.Series(found, table.index, dtype=object)
                 if content in contents:
-                    notes["Files that are copies of another"].append(file.name)
-                    leave_out(rows, rows["seen"], "repeated")
+                    notes["Files that are copies of another"].append(file.path.name)
+                    _leave_out(rows, rows["seen"], "repeated")
                 yield rows
             contents.add(content)
+            file.forget()
 
     def _rows(self, table: pd.DataFrame, name: str, notes: dict[str, list[str]]) -> pd.DataFrame:
         """`seen` says whether models see a row, and `fate` whether it is scored, or why not."""
         source = table.attrs["path"]
         rows = pd.DataFrame({"fate": SCORED, "seen": True}, table.index)
         for key in self.drop.values:
-            leave_out(rows, self.drop.matches(table, key, self.missing), f"dropped by {key}")
+            _leave_out(
+                rows, self.drop.matches(column(table, key), key, self.missing), f"dropped by {key}"
+            )
         table = table[rows["seen"]]
-        times = reaction_times(column(table, self.rt), self.missing) * _MILLISECONDS[self.unit]
+        times = _reaction_times(column(table, self.rt), self.missing) * _MILLISECONDS[self.unit]
         found = {"rt": times, "participant": [name] * len(table)}
         for role, title in (("participant", self.participant), ("stimulus", self.stimulus)):
             if title is not None:
-                found[role] = trial_labels(column(table, title), times > 0, self.missing)
+                found[role] = _trial_labels(column(table, title), times > 0, self.missing)
         rows = rows.join(pd.DataFrame(found, table.index))
-        leave_out(rows, rows["participant"].isna(), "without a participant")
-        leave_out(rows, rows["stimulus"].isna(), "without a stimulus")
+        _leave_out(rows, rows["participant"].isna(), "without a participant")
+        _leave_out(rows, rows["stimulus"].isna(), "without a stimulus")
         for key in self.exclude.values:
-            hit = rows.index.isin(table.index[self.exclude.matches(table, key, self.missing)])
+            hit = rows.index.isin(
+                table.index[self.exclude.matches(column(table, key), key, self.missing)]
+            )
             rows.loc[rows["seen"] & hit, "fate"] = f"excluded by {key}"
-        if (counter := trial_numbers(table, self.trial)) is not None:
-            again = repeats(counter, rows["participant"], self.missing, source)
-            leave_out(rows, again.reindex(rows.index, fill_value=False), "repeated")
+        if (counter := _trial_numbers(table, self.trial)) is not None:
+            again = _repeats(counter, rows["participant"], self.missing, source)
+            _leave_out(rows, again.reindex(rows.index, fill_value=False), "repeated")
         elif self.trial is not None:
             reason = "Files not checked for repeated trials, until data.trial names a column"
             notes[reason].append(Path(source).name)
         return rows
 
-    def _report_doubts(self, rows: pd.DataFrame) -> None:
+    def _report_oddities(self, rows: pd.DataFrame) -> None:
         for option in (self.exclude, self.drop):
             option.report_unmatched(self.path, self.missing)
         seen = rows[rows["seen"]]
         timed = (seen["rt"] > 0).groupby(seen["stimulus"]).any()
         if timed.any() and not timed.all():
-            doubt(
+            warn(
                 self.path,
                 f"models see the stimuli {_some(list(map(repr, timed.index[~timed])), 5)}, which "
                 "never have an RT; if such rows are no trials, leave them out with "
@@ -234,6 +237,52 @@ class TrialTables:
         }
         for reason, applies in reasons.items():
             rows.loc[applies & (rows["fate"] == SCORED), "fate"] = reason
+
+
+def _reaction_times(cells: pd.Series, missing: Collection[str]) -> np.ndarray:
+    """Of a list, as PsychoPy saves for several key presses, the first time counts."""
+    firsts = cells.map(lambda text: found[1] if (found := _LIST.fullmatch(text)) else text)
+    firsts.attrs = cells.attrs
+    return numbers(firsts, {*missing, *NULLS})
+
+
+def _trial_labels(
+    cells: pd.Series, timed: np.ndarray, missing: Collection[str]
+) -> list[str | None]:
+    """NULL or None is a label like any other if most of its rows have an RT, and else missing."""
+    present = [word for word in NULLS if (cells == word).any()]
+    nulls = [word for word in present if timed[cells == word].mean() <= 0.5]
+    return labels(cells, describe(cells), {*missing, *nulls})
+
+
+def _leave_out(rows: pd.DataFrame, which: pd.Series, reason: str) -> None:
+    rows.loc[which & rows["seen"], ["fate", "seen"]] = reason, False
+
+
+def _trial_numbers(table: pd.DataFrame, name: object) -> pd.Series | None:
+    """The column of trial numbers. One that is only guessed from its name must hold many."""
+    if name != "auto":
+        return None if name is None else column(table, name)
+    for title, cells in table.items():
+        if _TRIAL_COLUMN.fullmatch(str(title)):
+            values = pd.to_numeric(cells.str.replace(",", "."), errors="coerce")
+            if values.nunique() >= _FEWEST_NUMBERS and (values.diff() != 0).mean() > 0.25:
+                return cells.where(values.notna(), "")
+    return None
+
+
+def _repeats(
+    counter: pd.Series, who: pd.Series, missing: Collection[str], source: str
+) -> pd.Series:
+    """Rows with the same number as the participant's row before. Numbers may restart in a block."""
+    values = pd.Series(numbers(counter, {*missing, *NULLS}), index=counter.index)
+    steps = values.groupby(who).diff()
+    if (steps < 0).mean() > 0.25:
+        raise InputError(
+            f"{source} is not in the order of the trials, by {counter.name!r}: sort it, or set "
+            "data.trial=null if the rows are in the order in which they were shown"
+        )
+    return (steps == 0).reindex(counter.index, fill_value=False)
 
 
 def _flaw(times: pd.Series) -> str | None:

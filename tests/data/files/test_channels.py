@@ -32,10 +32,12 @@ def test_a_channel_with_a_clocks_name_stays(grid):
     assert len(grid(TABLE.rename(columns={"b": "volume"}).to_csv(index=False)).channels) == 4
 
 
-def test_a_clock_without_a_name_is_said(grid):
+def test_a_clock_without_a_name_is_left_out_if_it_is_even(grid, save):
     text = TABLE.to_csv(header=False)
-    with pytest.warns(UserWarning, match="left out as a clock.*data.columns='2:'"):
-        assert np.array_equal(grid(text).frames, FRAMES)
+    assert np.array_equal(grid(text).frames, FRAMES)
+    assert "first column counts up" in GridData(path=save(text)).summary
+    with pytest.raises(InputError, match=r"mostly counts up.*data.columns='2:'"):
+        grid(text.replace("\n11,", "\n15,"))
     assert np.array_equal(grid(text, columns="2:").frames, FRAMES)
     assert grid(text, columns=":").frames.shape == (12, 5)
 
@@ -47,8 +49,9 @@ def test_a_first_row_with_a_gap_is_no_header(grid, cell):
 
 
 def test_a_header_of_numbers(grid):
-    with pytest.warns(UserWarning, match="taken for data.*data.header=1"):
-        assert len(grid("17,4,90,3\n" + BARE).frames) == 13
+    with pytest.raises(InputError, match=r"data.header=1.*data.header=0"):
+        grid("17,4,90,3\n" + BARE)
+    assert len(grid("17,4,90,3\n" + BARE, header=0).frames) == 13
     found = grid("17,4,90,3\n" + BARE, header=1, columns=[4, 17])
     assert np.array_equal(found.frames, FRAMES[:, [1, 0]])
 
@@ -63,8 +66,7 @@ def test_several_header_rows(grid, options, parts):
 
 
 def test_a_row_of_units(grid):
-    with pytest.warns(UserWarning, match="end at line 2"):
-        assert grid("a,b,c,d\nmV,mV,g,g\n" + BARE).channels == list("abcd")
+    assert grid("a,b,c,d\nmV,mV,g,g\n" + BARE).channels == list("abcd")
 
 
 def test_colours_are_numbered_like_another_files(tmp_path):
@@ -107,8 +109,9 @@ def test_a_sheet_for_each_person(tmp_path):
         for person in ("ann", "bob"):
             TABLE.to_excel(book, sheet_name=person, index=False)
     assert FmriData(path=tmp_path / "all.xlsx", columns="a:c").ids == ["ann", "bob"]
-    with pytest.warns(UserWarning, match="data.sheet"):
-        assert FmriData(path=tmp_path / "all.xlsx").ids == ["all"]
+    with pytest.raises(InputError, match=r"data\.sheet"):
+        FmriData(path=tmp_path / "all.xlsx")
+    assert FmriData(path=tmp_path / "all.xlsx", sheet=[1, 2]).ids == ["ann", "bob"]
 
 
 def test_a_person_with_two_values_of_motion_is_refused(save):

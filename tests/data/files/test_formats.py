@@ -1,12 +1,16 @@
-"""Each format, and the warnings for text that may be something else."""
+"""Each format, and the refusals of text that may be something else."""
 
+import gzip
 import io
 import json
 
 import pytest
 from scipy.io import savemat
 
+import hcm
 from hcm import InputError
+from hcm.data.files.events import Events
+from hcm.data.files.formats import known_formats, register
 from hcm.data.files.source import FileData
 
 pytestmark = pytest.mark.usefixtures("no_stray_warnings")
@@ -106,10 +110,25 @@ def test_boris_pairs_each_subjects_start_and_stop(read):
     reading = read(BORIS, group="Subject")
     assert reading.groups == ["one m", "one f", "two m"]
     assert timed(reading) == [("dig", 1, 5), ("call", 4, 4), ("dig", 2, 3), ("call", 0.5, 0.5)]
-    with pytest.warns(UserWarning, match="data.group=Subject"):
-        assert read(BORIS) == [["dig", "dig", "call"], ["call"]]
-    with pytest.warns(UserWarning, match="START in line 2 has no STOP"):
-        read(BORIS.replace("one,m,dig,STOP,5\n", ""), group="Subject")
+    assert timed(read(BORIS)) == timed(reading)
+    assert read(BORIS, group="Observation id") == [["dig", "dig", "call"], ["call"]]
+    assert reading.subjects == ["m", "f", "m"]
+    unended = read(BORIS.replace("one,m,dig,STOP,5\n", ""))
+    assert timed(unended)[0] == ("dig", 1, 1) and "without a stop" in unended.summary()
+
+
+def test_boris_pairs_by_modifier(read):
+    rows = ["wash,paw,START,1", "wash,ear,START,2", "wash,ear,STOP,4", "wash,paw,STOP,7"]
+    text = "\n".join(["Behavior,Modifier #1,Behavior type,Time", *rows, "sit,,POINT,8"])
+    assert timed(read(text)) == [("wash", 1, 7), ("wash", 2, 4), ("sit", 8, 8)]
+    assert read(text, column=["Behavior", "Modifier #1"]) == [["wash|paw", "wash|ear", "sit"]]
+
+
+def test_boris_on_pictures_counts_frames(read):
+    text = "Observation id,Behavior,Behavior type,Time,Image index\n"
+    reading = read(text + "x,sit,START,NA,2\nx,sit,STOP,NA,6\nx,NA,POINT,NA,8\n")
+    assert (reading, reading.time_unit) == ([["sit", "NA"]], "frames")
+    assert (reading.starts[0].tolist(), reading.ends[0].tolist()) == ([2, 8], [6, 9])
 
 
 def test_boris_with_a_preamble_or_aggregated(read):
@@ -122,7 +141,7 @@ def test_boris_with_a_preamble_or_aggregated(read):
 
 @pytest.mark.parametrize("name", ["a.fa", "a.txt"])
 def test_fasta(read, name):
-    reading = read(">x first\nACg\nt\n\n>y\nTT\n", name)
+    reading = read(">x first\x01z second\nACg\nt\n\n>y\nTT\n", name)
     assert (reading, reading.groups) == ([list("ACGT"), list("TT")], ["x", "y"])
 
 
@@ -138,6 +157,9 @@ def lines(*records):
         ('["ab", "ba"]', {"unit": "characters"}, ["ab", "ba"]),
         ('{"by": "me", "a": {"b": [[1, 2], [3]]}}', {"key": "a.b"}, [[1, 2], [3]]),
         ('{"x": {"k": [1, 2]}, "y": {"k": [3]}}', {"key": "k"}, [[1, 2], [3]]),
+        ('{"m": [1, 2], "f": [2, 1]}', {}, [[1, 2], [2, 1]]),
+        (lines({"k": "b", "onset": 2}, {"k": "a", "onset": 1}), {"key": "k"}, ["ab"]),
+        (lines({"k": [1], "n": 1}, {"k": [2], "n": 0}), {"key": "k", "where": {"n": 0}}, [[2]]),
         (lines([1, 2], [3]), {}, [[1, 2], [3]]),
         (lines({"k": ["a", "b"]}, {"k": ["c"]}), {"key": "k"}, ["ab", "c"]),
         (lines({"k": "a b"}, {"k": "c d"}), {"key": "k", "unit": "tokens"}, ["ab", "cd"]),
@@ -204,52 +226,168 @@ def test_text(read, text, options, expected):
     assert read(text, "a.txt", **options) == list(map(list, expected))
 
 
+WHOLE = {"unit": "whole"}
+STEPS = ["Open file", "Ask for papers", "Pay out", "Open file", "Pay out", "Open file"]
+SONGS = ["iiabbcde", "iabcdeabcde", "iabbbcd", "iiiabcdeab"]
+
+
 @pytest.mark.parametrize(
-    ("text", "advice", "options", "expected"),
+    ("text", "name", "asked", "advice", "options", "expected"),
     [
+        ("4\n11\n4\n", "a.txt", {}, "data.unit=whole", WHOLE, [["4", "11", "4"]]),
         (
             "4\n11\n4\n",
-            "data.unit=tokens data.join_lines=true",
-            {"unit": "tokens", "join_lines": True},
+            "a.txt",
+            {},
+            "data.unit=characters",
+            {"unit": "characters"},
             ["4", "11", "4"],
         ),
-        ("code\n4\n11\n", "data.format=table", {"format": "table"}, ["4", "11"]),
+        ("code\n4\n11\n", "a.txt", {}, "data.header=1", {"header": 1}, [["4", "11"]]),
         (
-            "dig\nrear up\ndig\ndig\ndig\n",
-            "data.format=table",
-            {"format": "table"},
-            ["dig", "rear up", "dig", "dig", "dig"],
+            "dig\nsit up\ndig\n\ndig\ndig",
+            "a.txt",
+            {},
+            "unit=whole",
+            WHOLE,
+            [["dig", "sit up", "dig"], ["dig"] * 2],
         ),
-        ("4;11;4\n", "data.token_separator=';'", {"token_separator": ";"}, ["4", "11", "4"]),
-        ("t,k\n0,a\n1,b\n2,a\n", "data.column", {"column": "k"}, ["a", "b", "a"]),
+        ("dig\nsit\nhop\ndig\n", "a.txt", {}, "unit=whole", WHOLE, [["dig", "sit", "hop", "dig"]]),
+        ("\n".join(STEPS), "a.txt", {}, "data.unit=whole", WHOLE, [STEPS]),
+        *[
+            (
+                f"up{mark}in{mark}up\nin{mark}on{mark}on",
+                "a.txt",
+                {},
+                f"token_separator='{mark.strip()}'",
+                {"token_separator": mark.strip()},
+                [["up", "in", "up"], ["in", "on", "on"]],
+            )
+            for mark in (";", ", ", "-", " > ", " -> ", "/", "→")
+        ],
+        ("t,k\n0,a\n1,b\n2,a\n", "a.txt", {}, "data.column", {"column": "k"}, ["aba"]),
+        ("who\tk\nm\ta\nm\tb\nf\ta\n", "a.txt", {}, "data.column", {"column": "k"}, ["aba"]),
+        (
+            "a,b,a\nb,a\na,b,b,a\n",
+            "a.csv",
+            {},
+            "data.format=wide",
+            {"format": "wide"},
+            ["aba", "ba", "abba"],
+        ),
+        ("intro\na\nb\na\n", "a.csv", {}, "data.header=0", {"header": 0}, [["intro", *"aba"]]),
+        (
+            "k\n" + "\n".join(SONGS),
+            "a.csv",
+            {"column": "k"},
+            "data.unit=characters",
+            {"unit": "characters"},
+            SONGS,
+        ),
+        ("k\n" + "\n".join(SONGS), "a.csv", {"column": "k"}, "data.unit=whole", WHOLE, [SONGS]),
+        (
+            "k\nA-A-B\nB-B-A-A\n",
+            "a.csv",
+            {"column": "k"},
+            "token_separator='-'",
+            {"token_separator": "-"},
+            ["AAB", "BBAA"],
+        ),
+        (
+            "k\na a b\nb b a a\n",
+            "a.csv",
+            {"column": "k"},
+            "data.unit=tokens",
+            {"unit": "tokens"},
+            ["aab", "bbaa"],
+        ),
+        (
+            json.dumps(["xyz", "xyzz", "xyz"]),
+            "a.json",
+            {},
+            "data.unit=characters",
+            {"unit": "characters"},
+            ["xyz", "xyzz", "xyz"],
+        ),
+        ('{"k": [[1, 2]], "who": ["m"]}', "a.json", {}, "data.key", {"key": "k"}, [[1, 2]]),
+        ('{"m": [1, 2], "f": [3]}', "a.json", {}, r"'\*' for all", {"key": "*"}, [[1, 2], [3]]),
+        ("aNbEc\n", "a.txt", {"separator": "END"}, r"\[E,N,D\]", {"separator": ["E", "N"]}, "abc"),
+        (
+            "id,sex,d1,d2\n7,f,a,b\n",
+            "a.csv",
+            {"format": "wide"},
+            "data.columns",
+            {"columns": "d1:"},
+            ["ab"],
+        ),
     ],
+    ids=lambda value: value if isinstance(value, str) and "data." in value else "",
 )
-def test_the_advice_for_ambiguous_text_reads_it_rightly(read, text, advice, options, expected):
-    with pytest.warns(UserWarning, match=advice):
-        read(text, "a.txt")
-    assert read(text, "a.txt", **options) == [expected]
-
-
-def test_a_digit_per_line_is_not_advised_to_run_together(save):
-    with pytest.raises(InputError, match=r"data\.unit=tokens data\.join_lines=true"):
-        FileData(path=save("1\n2\n", "a.txt"))
+def test_the_advice_of_a_refusal_reads_the_file_rightly(
+    read, text, name, asked, advice, options, expected
+):
+    with pytest.raises(InputError, match=advice):
+        read(text, name, **asked)
+    assert read(text, name, **asked | options) == list(map(list, expected))
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("text", "expected"),
     [
-        '<?xml version="1.0"?>\n<log><e>a</e></log>\n',
-        "X:1\nT:A tune\nK:G\nGAB cde|\n",
-        '[Event "x"]\n[Site "y"]\n\n1. e4 e5 2. Nf3\n',
-        "# text = Hi you\n1\tHi\thi\tINTJ\t_\n2\tyou\tyou\tPRON\t_\n",
-        "@read1\nACGT\n+\nIIII\n",
-        "songs:\n  first: abc\n  second: abd\n",
+        ("1\n2\n1\n", ["121"]),
+        ("iabcd\niabbcd\n" * 20, ["iabcd", "iabbcd"] * 20),
+        ("abcd\n" * 9, ["abcd"] * 9),
+        ("go up go\nup go\n" * 9, [["go", "up", "go"], ["up", "go"]] * 9),
+        ("iab-cd--e\n-iabcd\n", ["iab-cd--e", "-iabcd"]),
+        ("(()())\n()\n(())\n", ["(()())", "()", "(())"]),
+        ("# the bird on day 3, with a long remark\nabc\n# again\nab\n", ["abc", "ab"]),
+        ("# a b # c\nb # a\n", ["#ab#c", "b#a"]),
+        ("ma nan NA ko\n", [["ma", "nan", "NA", "ko"]]),
+        ("4 nan 5 6 NA 4\n", ["4", "56", "4"]),
     ],
+    ids=range(10),
 )
-def test_unknown_structure_is_not_learned_silently(read, text):
-    with pytest.warns(UserWarning, match="structured format.*data.format=text"):
-        guessed = read(text, "a.txt")
-    assert read(text, "a.txt", format="text") == guessed
+def test_what_a_text_settles_needs_no_option(read, text, expected):
+    assert read(text, "a.txt") == list(map(list, expected))
+
+
+def test_the_files_of_a_glob_have_one_unit(save):
+    save("dig hop dig\n", "1.txt")
+    folder = save("hop\n", "2.txt").parent
+    assert hcm.read(folder / "*.txt") == [["dig", "hop", "dig"], ["hop"]]
+    save("abcabd\n", "3.txt")
+    with pytest.raises(InputError, match=r"3\.txt has no spaces.*data\.unit"):
+        hcm.read(folder / "*.txt")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("XML", '<?xml version="1.0"?>\n<log><e>a</e></log>\n'),
+        ("ABC", "X:1\nT:A tune\nK:G\nGAB cde|\n"),
+        ("PGN", '[Event "x"]\n[Site "y"]\n\n1. e4 e5 2. Nf3\n'),
+        ("CoNLL", "# text = Hi you\n1\tHi\thi\tINTJ\t_\t_\t0\n2\tyou\tyou\tPRON\t_\t_\t1\n"),
+        ("FASTQ", "@read1\nACGT\n+\nIIII\n"),
+        ("Lisp", "((:pitch 60) (:dur 2))\n"),
+        ("markup", "songs:\n  first: abc\n  second: abd\n"),
+    ],
+    ids=range(7),
+)
+def test_markup_is_refused_by_name(read, name, text):
+    with pytest.raises(InputError, match=f"looks like {name}.*data.format=text"):
+        read(text, "a.txt")
+    assert len(read(text, "a.txt", format="text")) == len(list(filter(None, text.split("\n"))))
+
+
+def test_a_new_format_takes_one_function(read, monkeypatch):
+    monkeypatch.setitem(known_formats(), "melody", None)  # so that it is removed afterwards
+
+    @register("melody", suffixes=[".mel"])
+    def read_melody(file, options):
+        return [Events.of("notes", [file.text.split("~")])]
+
+    assert read("do~do~re", "a.MEL", collapse=True) == [["do", "re"]]
+    assert read(gzip.compress(b"do~re"), "a.dat", format="melody") == [["do", "re"]]
 
 
 @pytest.mark.parametrize(

@@ -112,7 +112,6 @@ WRITERS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("name", WRITERS)
 def test_tables_give_rounded_z_scores(tmp_path, name):
     WRITERS[name](tmp_path / name)
@@ -147,14 +146,13 @@ def test_whole_numbers_stay_and_a_first_row_that_could_be_data_is_data(tmp_path)
         ("a.csv", "a,b\n1.5,2\nNA,3\n", "missing.*line 3, column 'a'"),
         ("a.csv", "a,b\n1.5,2\n1\n2,3\n", "missing.*line 3, column 'b'"),
         ("a.csv", "a,b\n1.5,2\n0.5,2\n", "constant.*'b'"),
-        ("a.txt", "1 2 3\n1 2\n", "ragged"),
+        ("a.txt", "3 2 1\n1 2\n", "ragged"),
         ("a.csv", "", "empty"),
         ("a.gif", "GIF89a", "damaged"),
         ("a.npy", "text", "damaged"),
         ("a.mp4", "", "save it as"),
     ],
 )
-@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_bad_files(tmp_path, name, content, message):
     (tmp_path / name).write_text(content)
     with pytest.raises(InputError, match=message):

@@ -37,7 +37,6 @@ AS_SAVED = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:.*Western Windows text")
 @pytest.mark.parametrize("variant", AS_SAVED)
 def test_tables_as_people_save_them(read, variant):
     assert read(AS_SAVED[variant], column="act", group="Animal ID").sequences == CLEAN

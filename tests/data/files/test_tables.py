@@ -3,9 +3,8 @@
 import csv
 import io
 import re
-import subprocess
-import sys
 import zipfile
+from datetime import timedelta
 from itertools import groupby
 
 import openpyxl
@@ -101,11 +100,6 @@ def test_what_would_lose_rows_is_refused(read, content, options, cause):
         read(content, column="k", **options)
 
 
-def test_a_guessed_header_is_said(read):
-    with pytest.warns(UserWarning, match="line 1 was taken for the header.*data.header=0"):
-        assert read("intro\na\nb\na\n") == [["a", "b", "a"]]
-
-
 def test_sheets_are_read_like_files(tmp_path):
     path = workbook(
         tmp_path / "a.xlsx",
@@ -120,8 +114,13 @@ def test_sheets_are_read_like_files(tmp_path):
     assert (
         hcm.read(path, column="k", sheet="M1") == hcm.read(path, column="k", sheet=2) == reading[:1]
     )
-    with pytest.warns(UserWarning, match="only this sheet was read; data.sheet"):
-        assert len(read_table(path, expect=["k"])) == 2
+    assert reading.subjects == ["m1", "m2", "m2"]
+    for ambiguous in (
+        lambda: read_table(path, expect=["k"]),
+        lambda: hcm.read(path, column="k", time="t"),
+    ):
+        with pytest.raises(InputError, match=r"several sheets.*data\.sheet"):
+            ambiguous()
     with pytest.raises(InputError, match="its sheets are 'notes', 'm1'"):
         hcm.read(path, sheet="m3")
 
@@ -142,15 +141,27 @@ def test_unicode_needs_no_option(read, encoding):
     assert read(text.encode(encoding), column="k").alphabet() == ["walk", "бег"]
 
 
-def test_a_code_page_is_a_guess_until_it_is_named(save):
-    for name in ("a.csv", "b.csv"):
-        path = save("t,k\n1,Größe\n2,µV\n".encode("cp1252"), name)
-    with pytest.warns(UserWarning, match="a.csv and 1 more.*data.encoding") as said:
-        reading = hcm.read(path.parent / "*.csv", column="k")
-    assert (reading[0], len(said)) == (["Größe", "µV"], 1)
-    assert "data.encoding" in reading.summary()
-    path = save("t,k\n1,бег\n".encode("cp1251"))
-    assert hcm.read(path, column="k", encoding="cp1251") == [["бег"]]
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [
+        ("cp1252", "Körperpflege Größe Schnüffeln Fressen"),
+        ("cp1252", "arrêt marche défense léchage"),
+        ("cp1250", "chůze čištění odpočinek běh žraní"),
+        ("cp1251", "бег отдых умывание прыжок"),
+        ("gbk", "行走 站立 休息 进食 理毛"),
+        ("big5", "行走 站立 休息 進食 理毛"),
+        ("cp932", "歩行 休息 摂食 毛づくろい"),
+        ("cp949", "걷기 서기 휴식 먹기 털고르기"),
+    ],
+    ids=range(8),
+)
+def test_code_pages_need_no_option(read, encoding, labels):
+    text = "t,k\n" + "".join(f"{t},{k}\n" for t, k in enumerate(labels.split() * 3))
+    assert read(text.encode(encoding), column="k") == [labels.split() * 3]
+
+
+def test_any_code_page_can_be_named(read):
+    assert read("t,k\n1,αβ\n".encode("cp1253"), column="k", encoding="cp1253") == [["αβ"]]
 
 
 @settings(max_examples=40)
@@ -172,24 +183,48 @@ def test_the_quick_parser_agrees_with_the_csv_module(tmp_path_factory, rows, del
     assert read_table(path, expect=["two"])["two"].tolist() == seconds
 
 
-def test_text_is_read_without_pandas(save):
-    code = "import sys, hcm.data; hcm.read(sys.argv[1]); sys.exit('pandas' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code, save("abc\n", "a.txt")], check=True)
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ("0,C#\n# paused, for a while\n1,#1\n", [["C#", "#1"]]),
+        ("0,a\n1,#REF!\n2,b\n3,#DIV/0!\n4,a\n", ["a", "b", "a"]),
+        ("0,1\n1,2\n\nTotal,3\nMean,1.5\n", ["12"]),
+        ("s,\n0.5,1\n1.5,2\n", ["12"]),
+        ("(ms),code\n10,a\n20,b\n30,a\n", ["aba"]),
+    ],
+    ids=["comment", "errors", "totals", "a unit", "units"],
+)
+@pytest.mark.parametrize("options", [{}, {"time": "t"}])
+def test_rows_that_are_no_data(read, rows, expected, options):
+    assert read(f"t,k\n{rows}", column="k", **options) == list(map(list, expected))
 
 
-@pytest.mark.parametrize("stray", ["# paused", "#REF!", "#DIV/0!", "Total"])
-def test_a_comment_an_error_or_a_footer_among_the_labels_is_named(read, stray):
-    text = f"k,n\nC#,1\n#1,2\n{stray},3\n"
-    with pytest.warns(UserWarning, match=f"'{stray}' was taken for a label"):
-        assert read(text, column="k") == [["C#", "#1", stray]]
-    assert read(text, column="k", missing=[stray]) == [["C#", "#1"]]
+def test_a_label_that_recurs_is_no_total(read):
+    assert read("k\nsum\nadd\nsum\n", column="k") == [["sum", "add", "sum"]]
 
 
-def test_a_hidden_sheet_is_not_read_in_silence(tmp_path):
-    path = workbook(tmp_path / "a.xlsx", new=[["k"], ["a"], ["b"]], old=[["k"], ["b"], ["a"]])
+@pytest.mark.parametrize("quote", ['"', ""])
+def test_a_table_as_r_writes_it(read, quote):
+    assert read("~x~\n~1~ ~a~\n~2~ ~b~\n".replace("~", quote), "a.txt", column="x") == [["a", "b"]]
+
+
+def test_na_is_an_id_only_among_its_like(read):
+    assert read("id,k\nMZ,a\nNA,b\n", column="k", group="id").groups == ["MZ", "NA"]
+    with pytest.raises(InputError, match=r"line 3.*data\.missing=\[\]"):
+        read("id,k\nm1,a\nNA,b\n", column="k", group="id")
+    assert read("id,k\nm1,a\nNA,b\n", column="k", group="id", missing=[]).groups == ["m1", "NA"]
+
+
+def test_a_hidden_sheet_is_read_only_by_name(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", old=[["key"], ["b"], ["a"]], new=[["key"], ["a"], ["b"]])
     book = openpyxl.load_workbook(path)
-    book["old"].sheet_state = "hidden"
+    book["old"].sheet_state, book.active = "hidden", 1
     book.save(path)
-    with pytest.warns(UserWarning, match="sheet 'old': it is hidden"):
-        assert hcm.read(path, column="k").groups == ["new", "old"]
-    assert hcm.read(path, column="k", sheet="old") == [["b", "a"]]
+    assert hcm.read(path) == hcm.read(path, column="key") == [["a", "b"]]
+    assert hcm.read(path, sheet="old") == [["b", "a"]]
+
+
+def test_a_workbooks_elapsed_times_may_pass_a_day(tmp_path):
+    rows = [["t", "k"], [timedelta(hours=23.5), "a"], [timedelta(hours=25, seconds=0.5), "b"]]
+    reading = hcm.read(workbook(tmp_path / "a.xlsx", s=rows), column="k", time="t")
+    assert reading.starts[0].tolist() == [84_600, 90_000.5]

@@ -67,6 +67,28 @@ def test_runs_agree_with_a_plain_loop(tmp_path_factory, frames, min_run, collaps
         ("time_ms", ["500", "61000"], [("a", 0.5, 0.5), ("b", 61, 61)]),
         ("time", ["0:00.5", "0:01:01"], [("a", 0.5, 0.5), ("b", 61, 61)]),
         ("date", ["2024-12-31 23:59:59", "2025-01-01T00:01:00"], [("a", 0, 0), ("b", 61, 61)]),
+        ("t_min;t_max", ["1;2", "3;5"], [("a", 1, 2), ("b", 3, 5)]),
+        ("time", ["23:59:59", "00:00:01"], [("a", 86_399, 86_399), ("b", 86_401, 86_401)]),
+        (
+            "start;end",
+            ["23:59:59;0:00:01", "0:00:02;0:00:03"],
+            [("a", 86_399, 86_401), ("b", 86_402, 86_403)],
+        ),
+        ("time", ["11:59:59 AM", "1:00 PM"], [("a", 43_199, 43_199), ("b", 46_800, 46_800)]),
+        ("when", ["31/01/2024 23:59", "1/2/2024 0:01:01"], [("a", 0, 0), ("b", 121, 121)]),
+        ("when", ["1/31/24 11:59 PM", "2/1/24 12:01 AM"], [("a", 0, 0), ("b", 120, 120)]),
+        ("when", ["01.02.2024", "02.02.2024"], [("a", 0, 0), ("b", 86_400, 86_400)]),
+        ("when", ["1 Feb 2024", "2 Feb 2024"], [("a", 0, 0), ("b", 86_400, 86_400)]),
+        (
+            "time;date",
+            ["9:00:00;2024-02-01", "8:00:00;2024-02-02"],
+            [("a", 0, 0), ("b", 82_800, 82_800)],
+        ),
+        (
+            "stamp",
+            ["1700000000000", "1700000001000"],
+            [("a", 1.7e9, 1.7e9), ("b", 1.7e9 + 1, 1.7e9 + 1)],
+        ),
         ("frame", ["4", "9"], [("a", 4, 5), ("b", 9, 10)]),
         ("onset;offset", ["1;2", "3;5"], [("a", 1, 2), ("b", 3, 5)]),
         ("onset;duration", ["1;1", "3;2"], [("a", 1, 2), ("b", 3, 5)]),
@@ -101,12 +123,25 @@ def test_the_end_is_found_however_the_start_is_given(read):
     assert spans(read(records, "a.json", key="k", time="onset")) == expected
 
 
-def test_doubtful_units_are_named(read):
-    with pytest.warns(UserWarning, match="taken for minutes"):
-        assert spans(read("k,t_min\na,1\n", column="k", time="t_min")) == [[("a", 60, 60)]]
-    with pytest.warns(UserWarning, match="'duration'.*taken for frames.*fractions"):
+@pytest.mark.parametrize(
+    ("name", "times", "unit", "seconds"),
+    [
+        ("t_min", (1, 2), "min", [60, 120]),
+        ("t_min", (1, 2), "s", [1, 2]),
+        ("Timestamp", (45_000.25, 45_001.5), "days", [0, 108_000]),
+    ],
+)
+def test_a_doubtful_unit_must_be_given(read, name, times, unit, seconds):
+    text = f"k,{name}\na,{times[0]}\nb,{times[1]}\n"
+    with pytest.raises(InputError, match=f"data.time_unit={unit}"):
+        read(text, column="k", time=name)
+    assert read(text, column="k", time=name, time_unit=unit).starts[0].tolist() == seconds
+
+
+def test_starts_and_ends_have_one_kind_of_unit(read):
+    with pytest.raises(InputError, match=r"'duration'.*not both in frames"):
         read("k,start_frame,duration\na,25,0.4\n", column="k", time="start_frame")
-    with pytest.raises(InputError, match=r"'end_s' is in seconds.*'frame' is in frames"):
+    with pytest.raises(InputError, match=r"'end_s'.*not both in frames"):
         read("k,frame,end_s\na,25,40\n", column="k", time=["frame", "end_s"])
 
 
@@ -146,8 +181,93 @@ def test_changed_sequences_do_not_get_the_times_of_others(read, change):
 
 def test_events_are_ordered_by_time_within_their_group(read):
     text = "who,t,k\nm,3,c\nf,2,y\nm,1,a\nf,0,x\nm,1,b\n"
-    with pytest.warns(UserWarning, match="put in order of 't'.*data.group"):
-        assert read(text, column="k", group="who", time="t") == [list("abc"), list("xy")]
+    assert read(text, column="k", group="who", time="t") == [list("abc"), list("xy")]
+
+
+@pytest.mark.parametrize("name", ["onset_s", "Start Time", "start", "time", "frame", "Timestamp"])
+@pytest.mark.parametrize(
+    "order", [(0, 2, 5, 1, 4, 3), (5, 4, 3, 2, 1, 0)], ids=["by label", "reversed"]
+)
+def test_a_column_of_times_orders_the_rows_unasked(read, name, order):
+    text = f"k,{name}\n" + "".join(f"{'abacba'[i]},{i + 3}\n" for i in order)
+    reading = read(text, column="k")
+    assert reading == [list("abacba")] and sorted(reading.starts[0]) == reading.starts[0].tolist()
+    assert reading.timed == (name == "onset_s")
+    assert read(text, column="k", order="rows") == [["abacba"[i] for i in order]]
+
+
+def test_a_column_that_may_be_no_clock_does_not_order_the_rows_unasked(read):
+    text = "k,time\na,0.5\nb,0.3\nc,0.9\na,0.2\nb,0.7\nc,0.4\n"
+    with pytest.raises(InputError, match=r"data\.order=time.*data\.order=rows"):
+        read(text, column="k")
+    assert read(text, column="k", order="time") == [list("abcabc")]
+    assert read("k,start\nb,yes\na,no\n", column="k") == [["b", "a"]]
+
+
+@pytest.mark.parametrize("second", [(0.5, 1.5, 2.5), (0.7, 1.1, 3.3)])
+def test_a_clock_that_starts_again_needs_an_option(read, second):
+    rows = [
+        *zip("aba", (0.5, 1.4, 2.9), "mmm", strict=True),
+        *zip("xyx", second, "fff", strict=True),
+    ]
+    text = "k,time,who\n" + "".join(f"{k},{t},{who}\n" for k, t, who in rows)
+    with pytest.raises(InputError, match=r"starts again.*line 5.*data\.group.*data\.order=rows"):
+        read(text, column="k", time="time")
+    for settled in ({"group": "who"}, {"order": "rows"}):
+        assert read(text, column="k", time="time", **settled) == [list("aba"), list("xyx")]
+    assert read(text, column="k", time="time", order="time")[0][:2] == ["a", "x"]
+    assert read(text, column="k") == [list("abaxyx")]
+
+
+def test_rows_around_midnight_may_be_in_any_order(read):
+    text = "k,time\na,0:00:09\na,23:59:50\nb,0:00:01\nb,23:59:55\n"
+    assert read(text, column="k", time="time", order="time") == [list("abba")]
+
+
+def test_day_first_dates_need_an_option_if_no_day_is_above_12(read):
+    text = "k,when\na,01/02/2024\nb,02/01/2024\n"
+    with pytest.raises(InputError, match=r"01/02/2024.*data\.dayfirst"):
+        read(text, column="k", time="when")
+    assert read(text, column="k", time="when", dayfirst=True) == [["b", "a"]]
+    assert read(text, column="k", time="when", dayfirst=False) == [["a", "b"]]
+
+
+@pytest.mark.parametrize("options", [{}, {"time": "onset"}])
+def test_a_row_that_only_declares_a_label_is_no_event(read, options):
+    reading = read("k,onset,offset\na,0.5,1\nz,,0\nb,2,3\ny,NaN,NaN\n", column="k", **options)
+    assert spans(reading) == [[("a", 0.5, 1), ("b", 2, 3)]]
+
+
+LOG = """case,step,lifecycle,at
+1,ask,schedule,0
+1,ask,start,1
+1,pay,start,2
+2,ask,complete,2
+1,pay,complete,3
+1,ask,complete,6
+1,end,complete,7
+"""
+
+
+def test_a_start_and_its_completion_are_one_event(read):
+    named = {"column": "step", "group": "case"}
+    expected = [[("ask", 1, 6), ("pay", 2, 3), ("end", 7, 7)], [("ask", 2, 2)]]
+    assert spans(read(LOG, **named, time="at")) == expected
+    assert read(LOG, **named) == [["ask", "pay", "end"], ["ask"]]
+    assert read(LOG, **named, where={"lifecycle": "COMPLETE"}) == [["ask"], ["pay", "ask", "end"]]
+    assert len(read(LOG, column=["step", "lifecycle"], group="case")[0]) == 6
+
+
+def test_fps_turns_frames_into_seconds(read):
+    text = "frame,k\n10,a\n11,a\n14,b\n"
+    reading = read(text, column="k", fps=2, collapse=True)
+    assert (spans(reading), reading.time_unit) == ([[("a", 0, 1), ("b", 1, 1.5)]], "seconds")
+    assert spans(read(text, column="k", time="frame", fps=2, collapse=True, gap=0.9)) == [
+        [("a", 5, 6)],
+        [("b", 7, 7.5)],
+    ]
+    with pytest.warns(UserWarning, match="data.fps was not used"):
+        assert spans(read("0.5\t1\ta\n", "a.txt", fps=2)) == [[("a", 0.5, 1)]]
 
 
 def test_a_pause_counts_from_the_latest_end(read):
@@ -167,7 +287,7 @@ def test_transposed_melodies_are_equal(read):
     ("rows", "options", "cause"),
     [
         ("a,1,2\nb,,3\n", {"time": "t"}, "line 3: the time is missing"),
-        ("a,01/02/2024,2\n", {"time": "t"}, "line 2: '01/02/2024' is not a time"),
+        ("a,31/31/2024,2\n", {"time": "t"}, "line 2: '31/31/2024' is not a time"),
         ("a,3,2\n", {"time": ["t", "u"]}, "line 2: it ends before it starts"),
         ("a,1,2\nb,2,3\n", {"intervals": True}, "needs numbers.*'a'"),
         ("a,1,2\nb,2,3\n", {"min_run": 2, "collapse": True}, "no symbols left.*data.min_run=2"),
