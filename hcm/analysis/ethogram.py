@@ -1,22 +1,21 @@
 """When chunks occur in each recording: the spans, which a cell can store, and their picture."""
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 
-from hcm.analysis.finder import Finder, Spelling
+from hcm.analysis.repertoire import Repertoire
 from hcm.analysis.timeline import Timeline
-from hcm.report.style import printable
+from hcm.chunking.chunk_model import Spelling
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-MOST_ROWS = 80
-_MOST_MARKS = 150  # in the median row: more would run together
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_CHUNKS, MOST_ROWS = 7, 60
+_MOST_MARKS = 60  # in the median row: more would run together
 _RECORDED = ""  # in place of a chunk: the span of a whole sequence
-_GREY = "#e8e8e8"
 
 
 def _shifts(timeline: Timeline, rows: Sequence[str]) -> np.ndarray:
@@ -30,22 +29,23 @@ def _shifts(timeline: Timeline, rows: Sequence[str]) -> np.ndarray:
 
 
 def ethogram_spans(
-    timeline: Timeline, chunks: Mapping[Spelling, str], rows: Sequence[str]
+    timeline: Timeline, repertoire: Repertoire, shown: Mapping[Spelling, str], rows: Sequence[str]
 ) -> pd.DataFrame:
     """`row, chunk, start, end` of the sequences, and then of each chunk's occurrences in turn.
 
-    `chunks` gives each chunk's name, and `rows` each sequence's row. Long rows are cut short.
+    `shown` names some chunks of the `repertoire`, and `rows` gives each sequence's row. Long rows
+    are cut short.
     """
-    chunks = {chunk: chunks[chunk] for chunk in sorted(chunks, key=len)}  # longer ones on top
-    batches = Finder(list(chunks), timeline.alphabet).batches(timeline.text)
-    last, which = map(np.concatenate, zip(*batches, strict=True))
-    last, which = last[np.lexsort((last, which))], np.sort(which)
-    first = last + 1 - np.array([len(chunk) for chunk in chunks], dtype=int)[which]
+    order = sorted(shown, key=len)  # longer ones are drawn on top
+    rank = np.array([order.index(s) if s in shown else -1 for s in repertoire.spellings])
+    found = repertoire.find(timeline.text)
+    found = found.take(rank[found.chunk] >= 0)
+    found = found.take(np.lexsort((found.last, rank[found.chunk])))
     filled = timeline.lengths > 0
     spans = timeline.table(
-        np.append(timeline.firsts[filled], first),
-        np.append((timeline.firsts + timeline.lengths - 1)[filled], last),
-        chunk=[_RECORDED] * filled.sum() + np.array(list(chunks.values()))[which].tolist(),
+        np.append(timeline.firsts[filled], found.first),
+        np.append((timeline.firsts + timeline.lengths - 1)[filled], found.last),
+        chunk=[_RECORDED] * filled.sum() + [shown[order[i]] for i in rank[found.chunk]],
     )
     spans["row"] = np.array(rows, dtype=object)[spans["sequence"]]
     spans[["start", "end"]] += _shifts(timeline, rows)[spans["sequence"], None]
@@ -56,26 +56,46 @@ def ethogram_spans(
     return spans[["row", "chunk", "start", "end"]]
 
 
-def draw_ethogram(spans: pd.DataFrame, time_unit: str, title: str = "") -> Figure:
-    rows = list(dict.fromkeys(spans["row"]))[:MOST_ROWS]
+def draw_ethogram(spans: pd.DataFrame, time_unit: str, title: str = "") -> "Figure":
+    """A black line marks where a sequence, such as a song, follows another in its row."""
+    from matplotlib.figure import Figure  # a run stores the spans, and draws nothing
+
+    from hcm.report.curves import shared_legend
+    from hcm.report.diagram import WIDE_COLUMN
+    from hcm.report.style import DISTINCT, LIGHT_GREY, MANY, printable
+
+    every = list(dict.fromkeys(spans["row"]))
+    rows = [
+        every[i] for i in np.unique(np.linspace(0, len(every) - 1, MOST_ROWS).round()).astype(int)
+    ]
     chunks = [chunk for chunk in dict.fromkeys(spans["chunk"]) if chunk != _RECORDED]
-    colours = {_RECORDED: _GREY, **dict(zip(chunks, COLOURS, strict=False))}
-    height = min(0.3, max(5 / len(rows), 0.14))  # inches a row
-    figure = Figure(figsize=(9.5, height * len(rows) + 1.5), layout="constrained")
+    palette = (*DISTINCT[:-1], MANY[0])  # black is for the boundaries
+    colours = {_RECORDED: LIGHT_GREY, **dict(zip(chunks, palette, strict=False))}
+    height = min(0.28, max(4 / len(rows), 0.125))  # inches a row
+    figure = Figure(figsize=(WIDE_COLUMN, height * len(rows) + 1.5), layout="constrained")
     axes = figure.subplots()
-    thinnest = spans["end"].max() / 1000
+    thinnest, parted = spans["end"].max() / 500, False
     for (row, chunk), own in spans[spans["row"].isin(rows)].groupby(["row", "chunk"], sort=False):
         bars = np.column_stack([own["start"], (own["end"] - own["start"]).clip(lower=thinnest)])
-        axes.broken_barh(bars.tolist(), (rows.index(row) - 0.4, 0.8), facecolor=colours[chunk])
-    axes.set_yticks(range(len(rows)), [printable(row, 32) for row in rows], size=8)
+        place, wide = rows.index(row), np.median(bars[:, 1]) > 4 * thinnest
+        edges = {"edgecolor": "white", "linewidth": 0.3 if wide else 0}
+        axes.broken_barh(bars.tolist(), (place - 0.36, 0.72), facecolor=colours[chunk], **edges)
+        if chunk == _RECORDED and len(own) > 1:
+            later = np.sort(own["start"])[1:]
+            axes.vlines(later, place - 0.46, place + 0.46, color="black", linewidth=0.8, zorder=3)
+            parted = True
+    axes.set_yticks(range(len(rows)), [printable(row, 24) for row in rows], size=8)
     axes.tick_params(axis="y", length=0)
-    if len(rows) < spans["row"].nunique():
-        title = f"{title} (the first {len(rows)} of {spans['row'].nunique():,} rows)".strip()
-    axes.set(
-        xlabel=f"Time ({time_unit})", ylim=(len(rows) - 0.5, -0.5), title=printable(title, 100)
-    )
+    axes.spines["left"].set_visible(False)
+    if len(rows) < len(every):
+        title = f"{title} ({len(rows)} of {len(every):,} rows)".strip()
+    across = "Position (symbols)" if time_unit == "symbols" else f"Time ({time_unit})"
+    axes.set(xlabel=across, ylim=(len(rows) - 0.5, -0.5), title=printable(title))
     axes.margins(x=0)
-    key = [Patch(color=colours[chunk]) for chunk in [*chunks, _RECORDED]]
-    labels = [*(printable(chunk, 28) for chunk in chunks), "anything else"]
-    figure.legend(key, labels, loc="outside lower center", ncols=4)
+    for chunk in [*chunks, _RECORDED]:  # the space keeps matplotlib from hiding a name such as _a
+        name = printable(chunk or "anything else", 44)
+        axes.fill_between([], [], color=colours[chunk], label=f" {name}")
+    if parted:
+        axes.plot([], [], "k|", markersize=9, label=" start of a sequence")
+    shared_legend(figure)
     return figure

@@ -1,14 +1,14 @@
 """How well surprisal predicts reaction times."""
 
 from collections.abc import Sequence
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 from scipy import stats
 
 from hcm.core.errors import InputError
 from hcm.data.files.trials import Participant
-from hcm.stats.regression import Slope, mixed_slope, plain_slope
+from hcm.stats.regression import Slope, bic_without_slope, mixed_slope, plain_slope
 
 _DIGITS = 9  # surprisals that differ only by rounding are ties
 
@@ -29,6 +29,7 @@ class FullFit(PaperFit):
     adjusted_beta_low: float
     adjusted_beta_high: float
     adjusted_bic: float
+    covariates_bic: NotRequired[float]  # of the covariates alone; cells of protocol 2 lack it
 
 
 def rank_correlations(people: Sequence[Participant], bits: Sequence[np.ndarray]) -> np.ndarray:
@@ -46,23 +47,28 @@ def _fit(rt: np.ndarray, fixed: np.ndarray, who: np.ndarray, *, reml: bool) -> S
     return mixed_slope(rt, fixed, who, reml=reml) if who.any() else plain_slope(rt, fixed)
 
 
+def covariates(person: Participant) -> np.ndarray:
+    """A column each for what changes RTs without any learning of the sequence.
+
+    Practice pays most at first, just when a new model's surprisal falls fastest. So it takes two:
+    the trial's number and its logarithm. The third says whether the stimulus repeats the last.
+    """
+    keys, trial = np.array(person.stimuli), np.arange(len(person.stimuli))
+    return np.column_stack([trial, np.log1p(trial), np.append(0, keys[1:] == keys[:-1])])
+
+
 def _design(people: Sequence[Participant], bits: Sequence[np.ndarray]) -> tuple[np.ndarray, ...]:
     """Of the scored trials: the RT, the participant, and the columns 1, z and the covariates."""
     rt = np.concatenate([person.rt for person in people])
     scored = ~np.isnan(rt)
-    who, trial, repeats = np.concatenate(
-        [
-            (np.full(len(keys), i), np.arange(len(keys)), np.append(0, keys[1:] == keys[:-1]))
-            for i, keys in enumerate(np.array(person.stimuli) for person in people)
-        ],
-        axis=1,
-    )[:, scored]
+    who = np.repeat(np.arange(len(people)), [len(person.rt) for person in people])[scored]
     surprisal = np.concatenate(bits)[scored]
     if not np.isfinite(surprisal).all():
         raise FloatingPointError("the model diverged: its surprisal is not finite")
     if np.ptp(surprisal.round(_DIGITS)) == 0:
         raise InputError("the surprisal is the same on every trial, so it can predict nothing")
-    varying = [stats.zscore(each, ddof=1) for each in (surprisal, trial, repeats) if np.ptp(each)]
+    columns = [surprisal, *np.concatenate(list(map(covariates, people)))[scored].T]
+    varying = [stats.zscore(each, ddof=1) for each in columns if np.ptp(each)]
     return rt[scored], who, np.column_stack([np.ones(len(who)), *varying])
 
 
@@ -77,7 +83,7 @@ def as_in_paper(people: Sequence[Participant], bits: Sequence[np.ndarray]) -> Pa
 def regress(people: Sequence[Participant], bits: Sequence[np.ndarray]) -> FullFit:
     """Adds the fits by ML, whose BICs can be compared between predictors, as REML's cannot.
 
-    The `adjusted_` values have the trial's number and the repetition of a key as covariates.
+    The `adjusted_` values have the `covariates` too.
     """
     rt, who, fixed = _design(people, bits)
     adjusted = _fit(rt, fixed, who, reml=False)
@@ -88,4 +94,11 @@ def regress(people: Sequence[Participant], bits: Sequence[np.ndarray]) -> FullFi
         "adjusted_beta_low": adjusted.beta_low,
         "adjusted_beta_high": adjusted.beta_high,
         "adjusted_bic": adjusted.bic,
+        "covariates_bic": bic_without_slope(rt, fixed, who),
     }
+
+
+def explains(fit: FullFit) -> bool:
+    """Whether surprising trials are slower, and surprisal adds to what the covariates explain."""
+    adds = fit["adjusted_bic"] < fit.get("covariates_bic", np.inf)
+    return bool(adds and fit["adjusted_beta_low"] > 0)

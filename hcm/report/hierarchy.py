@@ -3,8 +3,8 @@
 import io
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import groupby
-from typing import TYPE_CHECKING, Any, TypedDict
+from itertools import groupby, islice
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -15,31 +15,49 @@ from hcm.core.alphabet import Symbol
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from hcm.report.diagram import Tree
+
 
 class ChunkRecord(TypedDict):
-    """A chunk as cells store it."""
+    """A chunk as cells store it. Only one that varies has the last three keys."""
 
     symbols: list[Symbol]
     count: float
     probability: float
     parts: list[int]  # indices in the same list of records
+    pattern: NotRequired[str]
+    forms: NotRequired[list[tuple[list[Symbol], float]]]  # the commonest, with their shares
+    mean_length: NotRequired[float]
 
 
 Records = Sequence[ChunkRecord]
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+_FORMS = 3
+
+
+def varies(symbols: Sequence[Any], pattern: str | None) -> bool:
+    """Whether a chunk's pattern says more than its spelling does."""
+    return isinstance(pattern, str) and pattern != " ".join(map(str, symbols))
 
 
 def chunk_records(chunks: Sequence[Chunk]) -> list[ChunkRecord]:
-    index = {chunk.symbols: i for i, chunk in enumerate(chunks)}
-    return [
-        {
-            "symbols": list(chunk.symbols),
-            "count": chunk.count,
-            "probability": chunk.probability,
-            "parts": [index[part.symbols] for part in chunk.parts],
-        }
-        for chunk in chunks
-    ]
+    index, records = {chunk.symbols: i for i, chunk in enumerate(chunks)}, []
+    for chunk in chunks:
+        record = ChunkRecord(
+            symbols=list(chunk.symbols),
+            count=chunk.count,
+            probability=chunk.probability,
+            parts=[index[part.symbols] for part in chunk.parts],
+        )
+        forms = getattr(chunk, "forms", {})  # a user's model may have a class of its own
+        if (total := sum(forms.values())) and (
+            len(forms) > 1 or varies(chunk.symbols, chunk.pattern)
+        ):
+            record["pattern"] = chunk.pattern
+            record["forms"] = [(list(form), n / total) for form, n in islice(forms.items(), _FORMS)]
+            record["mean_length"] = sum(len(form) * n for form, n in forms.items()) / total
+        records.append(record)
+    return records
 
 
 def symbol_gap(chunks: Iterable[Sequence[Any]]) -> str:
@@ -55,16 +73,50 @@ def name(symbols: Sequence[Any], gap: str, *, short: bool = False) -> str:
     return gap.join(s + str(n).translate(_RAISED) if n > 3 else gap.join([s] * n) for s, n in runs)
 
 
+def label(symbols: Sequence[Any], pattern: str | None, gap: str) -> str:
+    """A chunk as pages and figures show it: by its pattern, or else by its short name."""
+    return str(pattern) if varies(symbols, pattern) else name(symbols, gap, short=True)
+
+
+def labels(table: pd.DataFrame, gap: str | None = None) -> list[str]:
+    """Of each row's `chunk` and, if the table has it, `pattern`."""
+    pairs = list(zip(table["chunk"], table.get("pattern", [None] * len(table)), strict=True))
+    if gap is None:
+        gap = " " if any(varies(*pair) for pair in pairs) else symbol_gap(table["chunk"])
+    return [label(*pair, gap) for pair in pairs]
+
+
+def label_gap(chunks: Records) -> str:
+    """Patterns part their symbols by spaces, so the labels beside them do too."""
+    if any(varies(chunk["symbols"], chunk.get("pattern")) for chunk in chunks):
+        return " "
+    return symbol_gap(chunk["symbols"] for chunk in chunks)
+
+
 def names(chunks: Records, *, short: bool = False) -> list[str]:
+    """Each chunk's usual spelling or, with `short`, its `label`."""
+    if short:
+        gap = label_gap(chunks)
+        return [label(chunk["symbols"], chunk.get("pattern"), gap) for chunk in chunks]
     gap = symbol_gap(chunk["symbols"] for chunk in chunks)
-    return [name(chunk["symbols"], gap, short=short) for chunk in chunks]
+    return [name(chunk["symbols"], gap) for chunk in chunks]
+
+
+def commonest_forms(chunks: Records) -> list[str]:
+    """For each chunk that varies, as "abbc (61%), abbbc (30%)"."""
+    gap = symbol_gap(chunk["symbols"] for chunk in chunks)
+    return [
+        ", ".join(f"{name(form, gap, short=True)} ({share:.0%})" for form, share in forms)
+        for forms in (chunk.get("forms", []) for chunk in chunks)
+    ]
 
 
 def _coverage(chunks: Records) -> np.ndarray:
     """The share of all symbols that each chunk accounts for."""
     counts = [chunk["count"] for chunk in chunks]
     weights = counts if any(counts) else [chunk["probability"] for chunk in chunks]
-    symbols = np.multiply(weights, [len(chunk["symbols"]) for chunk in chunks], dtype=float)
+    lengths = [chunk.get("mean_length", len(chunk["symbols"])) for chunk in chunks]
+    symbols = np.multiply(weights, lengths, dtype=float)
     return symbols / (symbols.sum() or 1)
 
 
@@ -81,7 +133,14 @@ def chunk_table(chunks: Records) -> pd.DataFrame:
             "coverage": _coverage(chunks),
         }
     )
+    if any("pattern" in chunk for chunk in chunks):
+        table.insert(1, "pattern", names(chunks, short=True))
+        table["forms"] = commonest_forms(chunks)
     return table.sort_values("coverage", ascending=False, kind="stable")
+
+
+def _for_xml(text: str) -> str:
+    return re.sub(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]", lambda m: ascii(m[0])[1:-1], text)
 
 
 def graphml(chunks: Records) -> bytes:
@@ -91,7 +150,8 @@ def graphml(chunks: Records) -> bytes:
     for i, (chunk, text) in enumerate(zip(chunks, names(chunks), strict=True)):
         graph.add_node(
             i,
-            label=re.sub(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]", lambda m: ascii(m[0])[1:-1], text),
+            label=_for_xml(text),
+            pattern=_for_xml(chunk.get("pattern", text)),
             length=len(chunk["symbols"]),
             count=float(chunk["count"]),
             probability=float(chunk["probability"]),
@@ -102,38 +162,52 @@ def graphml(chunks: Records) -> bytes:
     return buffer.getvalue()
 
 
-def _chosen(chunks: Records, most: int) -> list[int]:
-    """The chunks that cover most, with all their parts."""
-    chosen: set[int] = set()
+def _family(chunks: Records, top: int) -> set[int]:
+    """A chunk, its parts, their parts and so on."""
+    family, waiting = set(), [top]
+    while waiting:
+        if (i := waiting.pop()) not in family:
+            family.add(i)
+            waiting += chunks[i]["parts"]
+    return family
+
+
+def _tops(chunks: Records, most: int) -> list[int]:
+    """The chunks that cover most, until they and their parts are `most`. None is in another."""
     order = np.argsort(-_coverage(chunks), kind="stable").tolist()
-    for top in sorted(order, key=lambda i: not chunks[i]["parts"])[: 4 * most]:
-        family, waiting = set(), [top]
-        while waiting:
-            if (i := waiting.pop()) not in family:
-                family.add(i)
-                waiting += chunks[i]["parts"]
-        if len(chosen | family) <= (most if chosen else 2 * most):
-            chosen |= family
-    return sorted(chosen)
+    longer = [i for i in order if len(chunks[i]["symbols"]) > 1]
+    tops, chosen = list[int](), set[int]()
+    for top in (longer or order)[: 4 * most]:
+        family = _family(chunks, top)
+        if top not in chosen and (len(chosen | family) <= most or not tops):
+            tops, chosen = [*(i for i in tops if i not in family), top], chosen | family
+    return tops
+
+
+def _trees(chunks: Records, most: int, shaded: Collection[tuple[Any, ...]] | None) -> list["Tree"]:
+    from hcm.report.diagram import Tree
+
+    labels, tops = names(chunks, short=True), _tops(chunks, most)
+    trees = {
+        i: Tree(labels[i], shaded=i in tops if shaded is None else tuple(c["symbols"]) in shaded)
+        for i, c in enumerate(chunks)
+    }
+    for i, chunk in enumerate(chunks):
+        if len(chunk["symbols"]) <= 3 or len(set(chunk["symbols"])) > 1:  # a long run stays whole
+            trees[i].parts = [trees[part] for part in chunk["parts"]]
+    return [trees[i] for i in tops]
 
 
 def draw_hierarchies(
-    titled: Mapping[str, Records], *, shaded: Collection[tuple[Any, ...]] = (), most: int = 30
+    titled: Mapping[str, Records],
+    *,
+    shaded: Collection[tuple[Any, ...]] | None = None,
+    most: int = 30,
 ) -> "Figure":
-    """Hierarchies side by side, atoms on the left, each cut down to about `most` chunks."""
-    from hcm.report.diagram import Diagram, draw_diagrams
+    """Hierarchies side by side, each cut down to about `most` chunks, with their parts below them.
 
-    diagrams = []
-    for title, chunks in titled.items():
-        chosen, short = _chosen(chunks, most), names(chunks, short=True)
-        longer = sum(len(chunk["symbols"]) > 1 for chunk in chunks)
-        shown = sum(len(chunks[i]["symbols"]) > 1 for i in chosen)
-        diagrams.append(
-            Diagram(
-                f"{title} ({shown} of {longer:,} chunks)" if shown < longer else title,
-                {i: short[i] for i in chosen},
-                [(part, i) for i in chosen for part in dict.fromkeys(chunks[i]["parts"])],
-                {i for i in chosen if tuple(chunks[i]["symbols"]) in shaded},
-            )
-        )
-    return draw_diagrams(diagrams)
+    `shaded` holds the spellings of the chunks to mark, by default those at the top.
+    """
+    from hcm.report.diagram import draw_trees
+
+    return draw_trees({title: _trees(chunks, most, shaded) for title, chunks in titled.items()})

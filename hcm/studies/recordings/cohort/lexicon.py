@@ -8,17 +8,24 @@ import pandas as pd
 from hcm.analysis.ethogram import draw_ethogram
 from hcm.analysis.subjects import long_counts
 from hcm.report.blocks import Block, Figure, Table
-from hcm.report.hierarchy import draw_hierarchies, names
+from hcm.report.hierarchy import names
 from hcm.results.cell import Cell
-from hcm.studies.recordings.cohort.result import Result
+from hcm.studies.recordings.cohort.result import Lexicon, Result
+from hcm.studies.recordings.own_file.motifs import Motifs
+
+
+def motifs_of(lexicon: Lexicon) -> Motifs:
+    chunks, markov = lexicon["chunks"], lexicon["markov"]
+    return Motifs(chunks, lexicon.get("parse"), lexicon.get("stability"), markov)
 
 
 def counts_of(cell: Cell[Result], *, short: bool = False) -> pd.DataFrame:
     """A row per subject, group and chunk, which is named as `names` does it."""
     lexicon = cell.result["lexicon"]
     members = pd.DataFrame(cell.result["members"])[["subject", "group", "duration"]]
-    chunks = names(lexicon["chunks"], short=short)
-    return long_counts(members, chunks, np.array(lexicon["counts"]), cell.result["time_unit"])
+    counts = np.array(lexicon["counts"])
+    chunks = names(lexicon["chunks"], short=short)[: counts.shape[1]]
+    return long_counts(members, chunks, counts, cell.result["time_unit"])
 
 
 def counts_table(cells: list[Cell[Result]]) -> Table:
@@ -27,17 +34,18 @@ def counts_table(cells: list[Cell[Result]]) -> Table:
     return Table("counts", counts, caption, "cohort_counts.csv", shown=0)
 
 
-def pictures(cell: Cell[Result], of: str, shown: str) -> Iterator[Block]:
-    """`of` names the recordings, and `shown` says which chunks the ethogram has."""
-    lexicon, title = cell.result["lexicon"], f"{cell.label} on {of}"
-    yield Figure(
-        f"ethogram_{of}_{cell.label}",
-        draw_ethogram(pd.DataFrame(lexicon["ethogram"]), cell.result["time_unit"], title),
-        f"The occurrences of {shown}. A subject's recordings follow each other in one row, which "
-        "is cut short where the marks would run together.",
+def ethogram(cell: Cell[Result], stem: str) -> Figure:
+    spans = pd.DataFrame(cell.result["lexicon"]["ethogram"])
+    return Figure(
+        f"ethogram_{stem}",
+        draw_ethogram(spans, cell.result["time_unit"]),
+        "When these chunks occur. A subject's sequences follow each other in one row, which is cut "
+        "short where the marks would run together.",
     )
-    yield Figure(
-        f"hierarchy_{of}_{cell.label}",
-        draw_hierarchies({title: lexicon["chunks"]}),
-        "The chunks that cover most, and what they are made of, from left to right.",
-    )
+
+
+def parse_files(lexicon: Lexicon, motifs: Motifs, model: str, stem: str) -> Iterator[Block]:
+    if "parse" in lexicon:
+        caption = f"The parse, with starts and ends in {lexicon['parse']['time_unit']}:"
+        yield Table("parse", motifs.parse_rows().assign(model=model), caption, "parse.csv", shown=0)
+        yield from motifs.annotations(lexicon["recordings"], stem)

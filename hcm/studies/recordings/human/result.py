@@ -26,6 +26,8 @@ class Growth(TypedDict):
     participant: str
     trial: int
     people_size: float | None
+    # Where people's chunks came with the data, they include practice, and this does not.
+    beyond_practice: NotRequired[float | None]
     size: float | None  # read off the model's surprisal
     own_size: float | None  # in the model's own parse
 
@@ -49,6 +51,22 @@ class Person(TypedDict):
     chunks: list[FormedChunk]
 
 
+class Member(TypedDict):
+    """One participant in one group, with the `MEASURES` of `hcm.analysis.reaction_times`."""
+
+    participant: str
+    group: str
+    rt: float
+    slope: float
+    size: float
+
+
+class Groups(TypedDict):
+    members: list[Member]
+    paired: bool
+    reference: str | None
+
+
 class Result(TypedDict):
     rows: list[Row]
     participants: list[Correlation]
@@ -59,3 +77,4 @@ class Result(TypedDict):
     ledger: dict[str, int]
     notes: list[str]
     people: NotRequired[list[Person]]  # from protocol 2
+    groups: NotRequired[Groups]

@@ -1,47 +1,54 @@
-"""What a cell stores about a user's file. Cells of release 0.1 lack the keys that are optional."""
+"""What a cell stores about a lab's file. Cells of protocol 1 lack some of the optional keys."""
 
 from typing import NotRequired, TypedDict
 
+from hcm.analysis.parses import StoredParse
+from hcm.bench import Fitted, Metrics, ReferenceBits
 from hcm.core.alphabet import Symbol
 from hcm.report.hierarchy import ChunkRecord
 
 
-class Yardstick(TypedDict):
-    """A simpler model's held-out bits on the same split."""
-
-    model: str
-    bits: float
+class Row(Metrics, Fitted):
+    """A row of results.csv."""
 
 
 class TestedChunk(TypedDict):
+    """A row of the table of `hcm.analysis.beyond_markov`."""
+
     chunk: list[Symbol]
+    pattern: NotRequired[str]
     observed: int
     expected: float
     p: float
     q: float
+    explained_by: NotRequired[str]
 
 
 class MarkovTest(TypedDict):
     order: int
     relearned: bool  # the chunks were learned anew on half of the data, for the test alone
     chunks: list[TestedChunk]
+    notes: NotRequired[list[str]]
 
 
-class Parse(TypedDict):
-    names: list[str]
-    sequences: list[list[int]]  # indices of chunks
-    time_unit: NotRequired[str]
-    starts: NotRequired[list[float]]  # of all chunks in turn; not stored if they are the positions
-    ends: NotRequired[list[float]]
+class Stability(TypedDict):
+    resamples: int
+    unit: str  # of which halves were drawn: "subjects" or "data"
+    chunks: list[float | None]  # for each chunk; None for a single symbol
 
 
-class UserFile(TypedDict):
+class Result(TypedDict):
+    rows: list[Row]
     reading: str
-    copied: int
+    copied: int  # held-out symbols in long sequences that training has too
     held_out: int
     unigram_bits: float | None
-    parse: Parse
+    yardsticks: NotRequired[list[ReferenceBits]]
+    chunks: NotRequired[list[ChunkRecord]]
     read_chunks: NotRequired[list[ChunkRecord]]  # of a model without chunks of its own
+    parse: StoredParse
+    trained: NotRequired[list[int]]  # of each sequence, the leading symbols that were learned from
+    recordings: NotRequired[list[str]]  # for each sequence, what its annotation file is named after
     occurrences: NotRequired[list[int]]  # of each chunk, in the whole file
-    yardsticks: NotRequired[list[Yardstick]]
     markov: NotRequired[MarkovTest]
+    stability: NotRequired[Stability]

@@ -1,126 +1,177 @@
-"""What a cell keeps about a user's file, besides the metrics."""
+"""Fit a model to a lab's file, score it on the file's end, and test the chunks that it found."""
 
-from collections import Counter
-from itertools import chain, pairwise
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hcm.analysis.finder import Finder, Spelling
-from hcm.analysis.markov import against_markov, beyond_markov
+from hcm.analysis.annotations import recordings_of
+from hcm.analysis.bouts import MIN_BOUT
+from hcm.analysis.markov import MAX_ORDER, against_markov, markov_test
+from hcm.analysis.parses import parse_by_surprisal, stored_parse
+from hcm.analysis.repertoire import Learner, Repertoire, parse_of
+from hcm.analysis.resampling import stability
 from hcm.analysis.timeline import Timeline
-from hcm.bench.job import Job
-from hcm.bench.metrics import mean_bits
-from hcm.chunking.chunk_model import PRIOR_COUNT, Chunk
-from hcm.chunking.compressive.model import CompressiveHCM
+from hcm.bench import Job, Task, measure, reference_bits, unigram_bits
+from hcm.chunking.chunk_model import Chunk, Spelling
+from hcm.chunking.occurrences import Spans
+from hcm.core.alphabet import Symbol
 from hcm.core.capabilities import HasChunks, can
-from hcm.data.files.reading import Reading
-from hcm.data.source import Split
+from hcm.core.errors import InputError, check_int
+from hcm.data.files.source import training_lengths
+from hcm.data.source import Sequences, SequenceSource, Split, split_of
 from hcm.report.hierarchy import chunk_records
-from hcm.stats.mixture import inside_chunk
-from hcm.studies.recordings.own_file.result import MarkovTest, Parse, UserFile, Yardstick
+from hcm.studies.recordings.own_file.result import MarkovTest, Result, Stability
+
+log = logging.getLogger(__name__)
 
 _NO_COINCIDENCE = 30  # a held-out sequence this long that training also has is probably a copy
-_READ_OFF = 50_000  # symbols of a file from whose surprisal chunks are read
+_RESAMPLED, _PAIRS = 100_000, (2, 10)  # symbols to learn for stability; the fewest and most passes
+_NOTICEABLE = 3  # seconds of waiting that get a word of explanation
 
 
-def describe(job: Job, model: Any, split: Split, *, order: int = 1) -> UserFile:
-    """For a fitted model, and a split that has a reading. `order` is that of the Markov chain."""
-    assert split.reading is not None
-    reading, timeline, own = split.reading, Timeline.of(split.reading), can(model, HasChunks)
-    if own:
-        chunks, parses = model.chunks, [np.asarray(model.encode(seq)).tolist() for seq in reading]
-    else:
-        chunks, parses = _parse_by_surprisal(model, reading)
-    spellings, seed = [tuple(chunk.symbols) for chunk in chunks], job.stream("markov")
-    if split.test:
-        learned = spellings if own else _met_in_training(spellings, parses, split)
-        tested = against_markov(learned, split.test, order=order, seed=seed)
-    else:
-        learner = job.new_model("markov") if own else None
-        tested = beyond_markov(reading, order=order, model=learner, seed=seed)
-    seen = {tuple(seq) for seq in split.train if len(seq) >= _NO_COINCIDENCE}
-    result = UserFile(
-        reading=reading.summary(),
-        copied=sum(len(seq) for seq in split.test if tuple(seq) in seen),
-        held_out=sum(map(len, split.test)),
-        unigram_bits=_unigram_bits(split),
-        parse=_timed(parses, spellings, timeline),
-        occurrences=Finder(spellings, timeline.alphabet).totals(timeline.text)[0].tolist(),
-        yardsticks=yardsticks(job, model, split),
-        markov=markov_record(tested, order, relearned=not split.test),
-    )
-    if not own:
-        result["read_chunks"] = chunk_records(chunks)
-    return result
+def learner(job: Job, *names: object) -> Learner:
+    """Fits a new model of the job's, for the analyses that need further fits."""
+
+    def learn(sequences: Sequences, alphabet: Sequence[Symbol]) -> Any:
+        model = job.new_model(*names)
+        job.fit(model, sequences, alphabet=list(alphabet))
+        return model
+
+    return learn
 
 
-def yardsticks(job: Job, model: Any, split: Split) -> list[Yardstick]:
-    """An n-gram and, for CompressiveHCM, the same learner without chunks, fitted on `split`."""
-    peers = {"ngram": job.peer("ngram")}
-    if isinstance(model, CompressiveHCM) and model.max_length > 1:
-        peers[f"{job.model_name} without chunks"] = job.new_model(max_length=1)
-    return [
-        Yardstick(model=name, bits=bits)
-        for name, peer in peers.items()
-        if (bits := _held_out_bits(peer, split)) is not None
-    ]
+@dataclass
+class ChunkChecks:
+    """Whether chunks are real: the options and steps that a file and a cohort share."""
+
+    markov_order: int
+    min_bout: int
+    resamples: int | None
+
+    def __post_init__(self) -> None:
+        self.markov_order = check_int("study.markov_order", self.markov_order, 0, MAX_ORDER)
+        self.min_bout = check_int("study.min_bout", self.min_bout, 1)
+        if self.resamples is not None:
+            self.resamples = check_int("study.resamples", self.resamples, 0)
+
+    def options(self, job: Job) -> dict[str, Any]:
+        """Of `markov_test` and `against_markov`."""
+        return {"order": self.markov_order, "min_bout": self.min_bout, "seed": job.stream("markov")}
+
+    def record(self, tested: pd.DataFrame, *, relearned: bool) -> MarkovTest:
+        """Of the table that those give."""
+        chunks = tested.assign(chunk=list(map(list, tested["chunk"]))).to_dict("records")
+        return MarkovTest(
+            order=self.markov_order, relearned=relearned, chunks=chunks, notes=tested.attrs["notes"]
+        )
+
+    def stability(
+        self, job: Job, model: Any, timeline: Timeline, fit_seconds: float
+    ) -> Stability | None:
+        """Of the chunks of `model`, whose own fit took `fit_seconds`."""
+        count = self.resamples
+        if count is None:  # in pairs, as the halves are drawn
+            count = 2 * int(np.clip(_RESAMPLED // len(timeline.text), *_PAIRS))
+        if not count or all(len(chunk.symbols) < 2 for chunk in model.chunks):
+            return None
+        if fit_seconds * count / 2 > _NOTICEABLE:
+            log.info(
+                "Learning %d halves of the data anew, to see which chunks are stable. "
+                "study.resamples=0 skips this.",
+                count,
+            )
+        refit, seed = learner(job, "half"), job.stream("stability")
+        table = stability(timeline, model, seed=seed, resamples=count, learner=refit)
+        known = dict(zip(table["chunk"], table["stability"], strict=True))
+        return Stability(
+            resamples=count,
+            unit="subjects" if len(set(timeline.subjects)) > 1 else "data",
+            chunks=[known.get(tuple(chunk.symbols)) for chunk in model.chunks],
+        )
 
 
-def markov_record(tested: pd.DataFrame, order: int, *, relearned: bool) -> MarkovTest:
-    chunks = tested.assign(chunk=list(map(list, tested["chunk"]))).to_dict("records")
-    return MarkovTest(order=order, relearned=relearned, chunks=chunks)
+class OwnFile:
+    """The options are the keys of conf/study/own_file.yaml."""
+
+    name, protocol = "own_file", 2
+    not_settings = ("study.checkpoints",)
+    tracks, references = ("frozen", "adaptive"), ("ngram",)
+
+    def __init__(
+        self,
+        *,
+        markov_order: int = 1,
+        min_bout: int = MIN_BOUT,
+        resamples: int | None = None,
+        checkpoints: int = 1,
+    ) -> None:
+        self.checks = ChunkChecks(markov_order, min_bout, resamples)
+        self.keep = check_int("study.checkpoints", checkpoints, 0) > 0
+
+    def tasks(self, job: Job) -> Iterator[Task]:
+        if not isinstance(job.data, SequenceSource) or job.data.replicates() != [{}]:
+            raise InputError("study=own_file needs one set of recordings: use data=file")
+        holds = partial(job.still_holds, self.keep)
+        yield Task({}, partial(self._run, job), job.data.inputs(), is_complete=holds)
+
+    def _run(self, job: Job, key: str) -> Result:
+        split = split_of(job.data, {}, job.seed)
+        if split.reading is None:
+            raise InputError("study=own_file needs a source whose Split has a reading")
+        model, fitting = job.fitted(split, checkpoint=key if self.keep else None, validate=True)
+        metrics = measure(model, split, job.stream("evaluation", None, 0), track=job.track)
+        timeline, trained = Timeline.of(split.reading), training_lengths(split)
+        has_chunks = can(model, HasChunks)
+        chunks, spans = (parse_of if has_chunks else parse_by_surprisal)(model, timeline)
+        build = partial(Repertoire.of, model) if has_chunks else partial(Repertoire.exact, chunks)
+        seen = {tuple(seq) for seq in split.train if len(seq) >= _NO_COINCIDENCE}
+        result = Result(
+            rows=[{**metrics, **fitting}],
+            reading=split.reading.summary(),
+            copied=sum(len(seq) for seq in split.test if tuple(seq) in seen),
+            held_out=sum(map(len, split.test)),
+            unigram_bits=unigram_bits(split),
+            yardsticks=reference_bits(job, model, split),
+            parse=stored_parse(chunks, spans, timeline),
+            trained=trained,
+            recordings=recordings_of(timeline),
+            occurrences=build(timeline.alphabet).totals(timeline.text)[0].tolist(),
+        )
+        held_out = timeline.positions() >= timeline.spread(trained)
+        learned = model if has_chunks else _met_twice(chunks, spans.take(~held_out[spans.first]))
+        result["markov"] = self._markov(job, learned, split, timeline, held_out)
+        if not has_chunks:
+            result["read_chunks"] = chunk_records(chunks)
+            return result
+        result["chunks"] = chunk_records(chunks)
+        if stable := self.checks.stability(job, model, timeline, fitting["fit_seconds"]):
+            result["stability"] = stable
+        return result
+
+    def _markov(
+        self, job: Job, learned: Any, split: Split, timeline: Timeline, held_out: np.ndarray
+    ) -> MarkovTest:
+        """Of the `learned` model or spellings; or, if nothing is held out, of new ones."""
+        options = self.checks.options(job)
+        if split.test:
+            tested = against_markov(learned, timeline.where(held_out), **options)
+        else:
+            learn = learner(job, "markov")
+            if not can(learned, HasChunks):
+                learn = partial(_read_off, learn)
+            tested = markov_test(timeline, model=learn, **options).chunks
+        return self.checks.record(tested, relearned=not split.test)
 
 
-def _held_out_bits(model: Any, split: Split) -> float | None:
-    if not split.test:
-        return None
-    return mean_bits(model.fit(split.train, alphabet=split.alphabet), split.test)
+def _met_twice(chunks: Sequence[Chunk], spans: Spans) -> list[Spelling]:
+    return [chunks[i].symbols for i in np.flatnonzero(np.bincount(spans.chunk) > 1)]
 
 
-def _unigram_bits(split: Split) -> float | None:
-    seen, held = (Counter(chain.from_iterable(part)) for part in (split.train, split.test))
-    total = seen.total() + PRIOR_COUNT * len(split.alphabet)
-    bits = sum(n * np.log2(total / (seen[symbol] + PRIOR_COUNT)) for symbol, n in held.items())
-    return bits / held.total() if held else None
-
-
-def _timed(parses: list[list[int]], chunks: list[Spelling], timeline: Timeline) -> Parse:
-    parse = Parse(
-        names=timeline.names[: len(parses)], sequences=parses, time_unit=timeline.time_unit
-    )
-    lengths = np.array([len(chunk) for chunk in chunks])[np.concatenate(parses)]
-    last = timeline.places[np.cumsum(lengths) - 1]
-    met = timeline.table(last + 1 - lengths, last)
-    if ((met["start"] != met["position"]) | (met["end"] != met["position"] + lengths)).any():
-        parse["starts"], parse["ends"] = met["start"].tolist(), met["end"].tolist()
-    return parse
-
-
-def _met_in_training(
-    chunks: list[Spelling], parses: list[list[int]], split: Split
-) -> list[Spelling]:
-    """Those that the parse uses twice or more before the held-out part."""
-    met = np.concatenate(parses)
-    ends = np.cumsum(np.array([len(chunk) for chunk in chunks])[met])
-    uses = np.bincount(met[ends <= sum(map(len, split.train))])
-    return [chunks[i] for i in np.flatnonzero(uses > 1)]
-
-
-def _parse_by_surprisal(model: Any, reading: Reading) -> tuple[list[Chunk], list[list[int]]]:
-    sequences, room = [], _READ_OFF
-    for seq in reading:
-        if room > 0:
-            sequences.append(seq[:room])
-            room -= len(seq)
-    inside = inside_chunk(np.concatenate([model.surprisal(seq) for seq in sequences]))
-    ends = np.cumsum([len(seq) for seq in sequences])[:-1]
-    pieces = [
-        [tuple(seq[a:b]) for a, b in pairwise([0, *np.flatnonzero(~goes_on[1:]) + 1, len(seq)])]
-        for seq, goes_on in zip(sequences, np.split(inside, ends), strict=True)
-    ]
-    counts = Counter(chain.from_iterable(pieces))
-    index, total = {symbols: i for i, symbols in enumerate(counts)}, counts.total()
-    chunks = [Chunk(symbols, count, count / total) for symbols, count in counts.items()]
-    return chunks, [[index[piece] for piece in each] for each in pieces]
+def _read_off(learn: Learner, sequences: Sequences, alphabet: Sequence[Symbol]) -> list[Spelling]:
+    """The chunks in the surprisal of a model that has none of its own."""
+    return _met_twice(*parse_by_surprisal(learn(sequences, alphabet), Timeline.of(sequences)))

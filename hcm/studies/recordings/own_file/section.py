@@ -1,174 +1,196 @@
-"""What the models found in a user's file."""
+"""The report on a lab's file: the chunks, whether they are real, and how well models predict."""
 
-import re
-from collections.abc import Iterator
-from itertools import groupby
-from pathlib import PurePath
+from collections.abc import Iterator, Sequence
 
+import numpy as np
 import pandas as pd
 
-from hcm.report.blocks import Block, Figure, File, Heading, Table, Text
+from hcm.report.blocks import Answer, Block, Heading, Table, Text
 from hcm.report.groups import rows
-from hcm.report.hierarchy import Records, chunk_table, draw_hierarchies, graphml, names, symbol_gap
+from hcm.report.hierarchy import labels
+from hcm.report.wording import counted, listed
 from hcm.results.cell import Cell
+from hcm.stats.permutation import LEVEL
 from hcm.studies.recordings.own_file.markov import (
+    chain,
     markov_blocks,
+    markov_methods,
     markov_table,
-    p_text,
-    yardstick_label,
 )
-from hcm.studies.recordings.own_file.parse import coloured, parse_table
+from hcm.studies.recordings.own_file.methods import (
+    OUTDATED,
+    model_methods,
+    reading_methods,
+    reference_label,
+    track_methods,
+)
+from hcm.studies.recordings.own_file.motifs import Motifs, data_name
+from hcm.studies.recordings.own_file.result import MarkovTest, Result
 
-_LISTED = 20
-
-
-def recording(cell: Cell) -> str:
-    """A short name of the cell's data: birds/b1/*.txt is birds_b1, and b1/song.txt is b1_song."""
-    path = PurePath(str(cell.settings.get("data.path") or cell.settings.get("data.name", "data")))
-    words = [re.sub(r"\W+", "_", part).strip("_") for part in [*path.parent.parts, path.stem]]
-    return "_".join([word for word in words if word][-2:]) or "data"
-
-
-def _families(chunks: Records, table: pd.DataFrame) -> pd.Series:
-    """For each longer chunk in use, its name without the number of repeats: abbbc is ab⁺c."""
-    used = table.index[(table["length"] > 1) & (table["count"] > 0)]
-    runs = {i: [(s, len(list(run))) for s, run in groupby(chunks[i]["symbols"])] for i in used}
-    order = {i: tuple(symbol for symbol, _ in each) for i, each in runs.items()}
-    repeated = {(order[i], at) for i in used for at, (_, n) in enumerate(runs[i]) if n > 1}
-    gap = symbol_gap(chunk["symbols"] for chunk in chunks)
-
-    def family(symbols: tuple[object, ...]) -> str:
-        marked = (f"{s}⁺" if (symbols, at) in repeated else str(s) for at, s in enumerate(symbols))
-        return gap.join(marked)
-
-    return pd.Series({i: family(order[i]) for i in used}, dtype=object)
+CSV = "results.csv"
+COLUMNS = [
+    *("model", "depth", "length", "graph", "kl_paper", "kl", "bits", "excess_bits", "recall"),
+    *("precision", "exact", "chunks", "fit_seconds", "fit_cpu_seconds", "parameters"),
+    *("oracle_kl_paper", "oracle_kl", "variant", "checkpoint", "validation_bits"),
+]
+_NAMED = 3  # chunks in the answer
 
 
-def _motifs(table: pd.DataFrame, families: pd.Series) -> pd.DataFrame:
-    members = table.loc[families.index].groupby(families.rename("motif"), sort=False)
-    motifs = members.agg(
-        variants=("chunk", "size"),
-        uses=("count", "sum"),
-        share=("coverage", "sum"),
-        example=("chunk", "first"),
+def _title(cells: list[Cell[Result]]) -> str:
+    settings = cells[0].settings
+    return f"Chunks in {settings.get('data.path') or settings.get('data.name') or 'the data'}"
+
+
+TITLE = _title
+
+
+def build(cells: list[Cell[Result]]) -> Iterator[Block]:
+    """The answer is that of the model with the fewest chunks, which is the easiest to read."""
+    found = sorted(
+        ((cell, _motifs(cell.result)) for cell in cells),
+        key=lambda own: ("chunks" not in own[0].result, own[1].used.empty, len(own[1].used)),
     )
-    return motifs.sort_values("share", ascending=False, kind="stable").reset_index()
-
-
-def _chunk_table(cell: Cell, chunks: Records) -> pd.DataFrame:
-    """With every occurrence, and with the Markov test if it was of these very chunks."""
-    table = chunk_table(chunks)
-    if "occurrences" in cell.result:
-        table["occurrences"] = pd.Series(cell.result["occurrences"])
-    if (test := cell.result.get("markov")) and not test["relearned"]:
-        index = {tuple(chunk["symbols"]): i for i, chunk in enumerate(chunks)}
-        tested = markov_table(test)
-        tested.index = [index[chunk] for chunk in tested.pop("chunk")]
-        table = table.join(tested)
-    return table
-
-
-def _commonest(chunks: Records, top: pd.DataFrame, uses: str) -> Table:
-    short, longer = names(chunks, short=True), sum(len(c["symbols"]) > 1 for c in chunks)
-    columns = {"chunk": top["chunk"], "in short": [short[i] for i in top.index]}
-    caption = (
-        f"These {len(top)} of the {longer:,} chunks of two symbols or more cover "
-        f"{top['coverage'].sum():.0%} of the symbols. A top-level use is one that is not part of a "
-        "longer chunk in the parse."
+    (first, motifs), scores = found[0], _scores(cells)
+    answer = []
+    if "chunks" in first.result:
+        answer += [_answer(motifs, first.result.get("markov")), motifs.stability_sentence()]
+        if len(cells) > 1:
+            answer.append(f"That is by {first.label}.")
+    if len(cells) > 1 or not answer:
+        answer.append(_best_predictor(scores) or _answer(motifs, first.result.get("markov")))
+    yield Answer(" ".join(filter(None, answer)))
+    if first.protocol < 2:
+        yield Text(OUTDATED)
+    for cell, own in found:
+        if len(cells) > 1:
+            yield Heading(f"What {cell.label} found")
+        yield from _findings(cell, own, alone=len(cells) == 1)
+    yield from _prediction(first.result, scores)
+    yield Heading("What was read")
+    yield Text(
+        f"{first.result['reading']}. {counted(first.result['rows'][0]['length'], 'symbol')} were "
+        f"learned from, and {first.result['held_out']:,} were held out."
     )
-    if columns["in short"] == top["chunk"].tolist():
-        del columns["in short"]
-    else:
-        caption += " A raised number counts repeats."
-    if "occurrences" in top:
-        columns["occurrences in the whole file"] = top["occurrences"]
-    columns[uses] = top["count"].round()
-    columns["share of symbols"] = top["coverage"].map("{:.1%}".format)
-    if "q" in top and top["q"].notna().any():
-        columns["beyond the Markov chain: q"] = top["q"].map(p_text, na_action="ignore")
-    if any(chunks[i]["parts"] for i in top.index):
-        columns["made of"] = [" + ".join(short[p] for p in chunks[i]["parts"]) for i in top.index]
-    return Table("commonest", pd.DataFrame(columns), caption)
+    yield Heading("Methods")
+    yield Text(_methods([cell for cell, _ in found], motifs))
 
 
-def _hierarchy(cell: Cell, chunks: Records) -> Iterator[Block]:
-    drawing = draw_hierarchies({f"{cell.label} on {recording(cell)}": chunks})
-    caption = "The chunks that cover most, and what they are made of, from left to right."
-    yield Figure(f"hierarchy_{recording(cell)}_{cell.label}", drawing, caption)
-    yield File(f"hierarchy_{cell.label}.graphml", graphml(chunks), "holds the whole hierarchy.")
+def _motifs(result: Result) -> Motifs:
+    chunks = result["chunks"] if "chunks" in result else result["read_chunks"]
+    motifs = Motifs(chunks, result["parse"], result.get("stability"), result.get("markov"))
+    if "occurrences" in result:
+        motifs.table["occurrences"] = pd.Series(result["occurrences"])
+    return motifs
 
 
-def _findings(cell: Cell) -> Iterator[Block]:
-    own = "chunks" in cell.result
-    chunks, parse = cell.result["chunks" if own else "read_chunks"], cell.result["parse"]
-    table, uses = _chunk_table(cell, chunks), "top-level uses in training"
-    yield Heading(f"What {cell.label} found")
-    if not own:
-        uses = "top-level uses in the first sequences"
+def _answer(motifs: Motifs, test: MarkovTest | None) -> str:
+    used = motifs.used
+    if used.empty:
+        return "No chunk was found: no run of two symbols or more recurs often enough."
+    one = len(used) == 1
+    cover = (
+        f"{counted(len(used), 'chunk')} {'covers' if one else 'cover'} "
+        f"{used['share'].sum():.0%} of the symbols"
+    )
+    if test is None:
+        return f"{cover}."
+    passed = markov_table(test).query(f"q < {LEVEL}")
+    beyond = f"commoner than {chain(test)} explain"
+    if passed.empty:
+        return f"{cover}, but {'it is not' if one else 'none is'} {beyond}."
+    if "q" in used and (used["q"] < LEVEL).all():
+        return f"{cover}, and {'is' if one else 'are'} {beyond}."
+    named = listed(f"“{text}”" for text in labels(passed.head(_NAMED), motifs.gap))
+    how_many = f"{counted(len(passed), 'chunk')} {'is' if len(passed) == 1 else 'are'} {beyond}"
+    return f"{cover}. {how_many}{', such as' if len(passed) > _NAMED else ':'} {named}."
+
+
+def _findings(cell: Cell[Result], motifs: Motifs, *, alone: bool) -> Iterator[Block]:
+    result, stem = cell.result, f"{data_name(cell)}_{cell.label}"
+    if "chunks" not in result:
         yield Text(
             "This model has no chunks of its own. These are read off its surprisal on the first "
             "sequences: a chunk goes on while the next symbol is among the least surprising."
         )
-    if "markov" in cell.result:
-        gap = symbol_gap(chunk["symbols"] for chunk in chunks)
-        yield from markov_blocks(cell.result["markov"], gap, cell.label)
-    families = _families(chunks, table)
-    longer, motifs = table.loc[families.index], _motifs(table, families)
-    if len(motifs) < 0.8 * len(longer):
-        shown = motifs.round({"uses": 0}).assign(share=motifs.share.map("{:.1%}".format))
-        shown = shown.rename(columns={"uses": uses, "share": "share of symbols"})
-        caption = "Motifs: chunks that differ only in how often a symbol marked ⁺ repeats."
-        yield Table("motifs", shown, caption, shown=12)
-    if longer.empty:
-        yield Text("It found no chunk of more than one symbol.")
+    yield motifs.picture(f"parse_{stem}")
+    if "chunks" in result:
+        yield from motifs.tables(cell.label)
+        yield from motifs.hierarchy(f"hierarchy_{stem}", f"hierarchy_{cell.label}")
     else:
-        yield _commonest(chunks, longer.head(_LISTED), uses)
-    csv = "chunks.csv" if own else "surprisal_chunks.csv"
-    caption = f"All chunks and single symbols, where count is the {uses}:"
-    yield Table("chunk_table", table.assign(model=cell.label), caption, csv, shown=0)
-    if own:
-        yield from _hierarchy(cell, chunks)
-    yield Text("The first sequences, cut into chunks:")
-    yield coloured(parse, names(chunks), families, list(motifs.motif))
-    everything = parse_table(parse, chunks, cell.result["rows"][0]["length"])
+        yield from motifs.tables(cell.label, "surprisal_chunks.csv")
+    if "markov" in result:
+        if alone:
+            yield Heading(f"Are the chunks commoner than {chain(result['markov'])} explain?")
+        yield from markov_blocks(result["markov"], motifs.gap, cell.label)
+    if alone:
+        yield Heading("The sequences, cut into chunks")
+    yield motifs.coloured()
+    parse, table = result["parse"], motifs.parse_rows()
+    table.insert(5, "part", np.where(_in_training(result, table), "training", "held out"))
     times = f", with its start and end in {parse['time_unit']}" if "time_unit" in parse else ""
     caption = (
         f"The parse, a row per chunk{times}. Chunks are longer in the data that they were learned "
         "from, so compare only rows of the same part:"
     )
-    yield Table("parse", everything.assign(model=cell.label), caption, "parse.csv", shown=0)
+    yield Table("parse", table.assign(model=cell.label), caption, "parse.csv", shown=0)
+    if "recordings" in result:
+        yield from motifs.annotations(result["recordings"], cell.label)
 
 
-def _scores(cells: list[Cell]) -> Table:
-    """The models that were run, and the yardsticks that their cells fitted beside them."""
-    columns = ["variant", "bits", "chunks", "parameters", "fit_seconds", "checkpoint"]
-    scores = rows(cells)[columns].to_dict("records")
+def _in_training(result: Result, table: pd.DataFrame) -> pd.Series:
+    """Whether the first symbol of each row of the parse was learned from."""
+    if "trained" in result:
+        return table["position"] <= np.take(result["trained"], table["sequence"] - 1)
+    return table["length"].cumsum() - table["length"] < result["rows"][0]["length"]
+
+
+def _scores(cells: list[Cell[Result]]) -> pd.DataFrame:
+    """The models that were run, and the reference models beside them. The best come first."""
+    scores = rows(cells)[["variant", "bits", "chunks", "checkpoint"]].to_dict("records")
     for cell in cells:
-        for peer in cell.result.get("yardsticks", []):
-            label = yardstick_label(cell, peer)
-            if all((row["variant"], row["bits"]) != (label, peer["bits"]) for row in scores):
-                scores.append({"variant": label, "bits": peer["bits"]})
-    caption = "Fewer bits mean better prediction. Chunks are those of two symbols or more."
-    if (unigram := cells[0].result["unigram_bits"]) is not None:
-        caption += f" The symbols' frequencies alone give {unigram:.3f} bits."
-    headers = {"variant": "model", "bits": "held-out bits/symbol", "fit_seconds": "fit (s)"}
-    return Table(
-        "scores", pd.DataFrame(scores).sort_values("bits").rename(columns=headers), caption
+        for reference in cell.result.get("yardsticks", []):
+            row = {"variant": reference_label(cell, reference), "bits": reference["bits"]}
+            if all((each["variant"], each["bits"]) != tuple(row.values()) for each in scores):
+                scores.append(row)
+    return pd.DataFrame(scores).sort_values("bits", ignore_index=True)
+
+
+def _best_predictor(scores: pd.DataFrame) -> str:
+    if scores["bits"].count() < 2:
+        return ""
+    (best, bits), (second, more) = scores[["variant", "bits"]].head(2).to_numpy()
+    return (
+        f"On the held-out part, {best} needs the fewest bits per symbol ({bits:.3f}), before "
+        f"{second} ({more:.3f})."
     )
 
 
-def build(cells: list[Cell]) -> Iterator[Block]:
-    first, frame = cells[0].result, rows(cells)
-    yield Text(
-        f"Read {first['reading']}. The models learned from the first {frame['length'].max():,} "
-        f"symbols, and {first['held_out']:,} were held out."
-    )
-    if first["copied"] > 0.05 * first["held_out"]:
+def _prediction(result: Result, scores: pd.DataFrame) -> Iterator[Block]:
+    yield Heading("How well are the held-out data predicted?")
+    if result["copied"] > 0.05 * result["held_out"]:
         yield Text(
-            f"Take care: {first['copied'] / first['held_out']:.0%} of the held-out symbols lie in "
-            "long sequences that the training part also has, symbol for symbol. Learning by heart "
-            "pays on them. If they are copies, add data.unique=true."
+            f"Take care: {result['copied'] / result['held_out']:.0%} of the held-out symbols lie "
+            "in long sequences that the training part also has, symbol for symbol. Learning by "
+            "heart pays on them."
         )
-    yield _scores(cells)
-    for cell in cells:
-        yield from _findings(cell)
+    caption = "Fewer bits mean better prediction. Chunks are those of two symbols or more."
+    if (unigram := result["unigram_bits"]) is not None:
+        caption += f" The symbols' frequencies alone give {unigram:.3f} bits."
+    headers = {"variant": "model", "bits": "held-out bits/symbol", "checkpoint": "fitted model"}
+    yield Table("scores", scores.rename(columns=headers), caption, latex=True)
+
+
+def _methods(cells: Sequence[Cell[Result]], motifs: Motifs) -> str:
+    first, result = cells[0], cells[0].result
+    trained, held = result["rows"][0]["length"], result["held_out"]
+    sentences = [reading_methods(first)]
+    if held:
+        sentences.append(
+            f"The last {held:,} of {trained + held:,} symbols were held out, and "
+            f"{model_methods(cells)} learned from the rest. {track_methods(first)}"
+        )
+    else:
+        sentences.append(f"All {trained:,} symbols were learned by {model_methods(cells)}.")
+    if "markov" in result:
+        sentences.append(markov_methods(result["markov"], first.settings.get("study.min_bout")))
+    return " ".join(filter(None, [*sentences, motifs.stability_methods()]))
