@@ -25,14 +25,14 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from hcm.bench import arguments
-from hcm.bench.console import log, terminal
+from hcm.bench.console import Progress, if_slow, log, terminal
 from hcm.core.errors import InputError, check_int, describe, did_you_mean
 from hcm.core.storage import remove_abandoned
 from hcm.data.catalogue import ENTRIES
+from hcm.results.runs import Run
 
 if TYPE_CHECKING:
     from hcm.bench.runner import Request
-    from hcm.results.progress import Progress
 
 _GROUPS = ("study", "data", "model", "trainer", "callbacks", "logger", "launcher", "experiment")
 _OPTUNA = "hydra/sweeper/optuna"
@@ -78,7 +78,8 @@ def _refuse_hidden_configs() -> None:
     if not folders:
         return
     loader = GlobalHydra.instance().config_loader()
-    used = loader.compute_defaults_list(about.job.config_name, about.overrides.task, RunMode.RUN)
+    overrides = [*about.overrides.hydra, *about.overrides.task]
+    used = loader.compute_defaults_list(about.job.config_name, overrides, RunMode.RUN)
     for name in (each.config_path for each in used.defaults if not each.primary):
         arguments.check_not_hidden(f"{name}.yaml", folders)
 
@@ -91,7 +92,7 @@ def _is_search(about: Any) -> bool:
 class Watcher(Callback):
     """In the process that the user started: writes the plan, and follows the jobs."""
 
-    progress: "Progress | None" = None
+    progress: Progress | None = None
     command = ""  # as it was typed
     cleanup = ExitStack()
 
@@ -100,7 +101,6 @@ class Watcher(Callback):
 
     def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
         from hcm.bench.workers import isolated_workers, visible_gpus
-        from hcm.results.runs import Run
 
         sweeper, folder = config.hydra.sweeper, Path(config.hydra.sweep.dir)
         preset = [f"{key}={values}" for key, values in (sweeper.get("params") or {}).items()]
@@ -123,9 +123,14 @@ class Watcher(Callback):
         gpus = [] if names_gpu else visible_gpus()
         Watcher.cleanup.enter_context(isolated_workers(Run(folder).record_kill, gpus))
 
+    def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
+        if config.get("logger") and Watcher.progress is not None:
+            from hcm.bench.logbook import log_leaderboard
+
+            results = Path(str(config.results))
+            log_leaderboard(_factory(config.logger), Watcher.progress.run, results)
+
     def _start(self, folder: Path, jobs: list[list[str]], swept: list[str]) -> None:
-        from hcm.results.progress import Progress
-        from hcm.results.runs import Run
 
         try:
             remove_abandoned(
@@ -149,6 +154,14 @@ def _option(group: str, name: str) -> dict[str, Any]:
     return node
 
 
+def _is_one_recording(data: Any, seed: int) -> bool:
+    """Whether a source holds named sequences, as a file does, and so has the same study."""
+    from hcm.data.source import SequenceSource, split_of
+
+    is_single = isinstance(data, SequenceSource) and data.replicates() == [{}]
+    return is_single and split_of(data, {}, seed).reading is not None
+
+
 def _request(cfg: DictConfig) -> "Request":
     """Resolve a job's config into values and objects. Nothing below this needs Hydra."""
     from hcm.bench.fitting import TrainerSettings
@@ -158,7 +171,7 @@ def _request(cfg: DictConfig) -> "Request":
 
     about: Any = HydraConfig.get()
     config, choices = _settings(cfg, _TRAIN_KEYS), dict(about.runtime.choices)
-    study, model = _built(config["study"]), _factory(config["model"])
+    model = _factory(config["model"])
     options, callbacks = dict(config["trainer"]), config.get("callbacks") or {}
     device, threads = options.pop("accelerator"), options.pop("threads")
     for name, node in callbacks.items():
@@ -170,6 +183,11 @@ def _request(cfg: DictConfig) -> "Request":
         check_int("seed", config["seed"], 0),
     )
     data = _built(config.get("data"))
+    named = any(each.startswith(("study=", "study._target_=")) for each in about.overrides.task)
+    if choices["study"] == "benchmark" and not named and _is_one_recording(data, seed):
+        kept = {k: v for k, v in config["study"].items() if k not in ("_target_", "kl_sample")}
+        choices["study"], config["study"] = "own_file", _option("study", "own_file") | kept
+    study = _built(config["study"])
     job = Job(
         model_name=choices["model"],
         model_factory=model,
@@ -180,12 +198,7 @@ def _request(cfg: DictConfig) -> "Request":
         threads=check_int("trainer.threads", threads, 1),
         trainer=trainer,
         references={
-            name: _factory(_option("model", name))
-            for name in getattr(
-                study,
-                "references",
-                ("ngram",) if study.name == "benchmark" and hasattr(data, "reading") else (),
-            )
+            name: _factory(_option("model", name)) for name in getattr(study, "references", ())
         },
         is_searched=_is_search(about),
     )
@@ -203,7 +216,6 @@ def _request(cfg: DictConfig) -> "Request":
 def _job(cfg: DictConfig) -> float | None:
     """Run one job. A sweeper that searches gets its mean validation bits."""
     from hcm.bench.runner import Runner
-    from hcm.results.runs import Run
 
     about: Any = HydraConfig.get()
     run = Run(Path(about.runtime.output_dir).parent)
@@ -234,20 +246,21 @@ def _rescore(config: dict[str, Any]) -> str:
     model = load_checkpoint(checkpoint, architecture=name and _factory({"_target_": name}).func)
     results = Path(str(config["results"])) if "results" in typed else None
     seed = check_int("seed", config["seed"], 0)
-    track = {"track": config["track"]} if "track" in config else {}
-    return rescore(model, data, seed, results, **track).to_string(index=False)
+    return rescore(model, data, seed, results, track=config["track"]).to_string(index=False)
 
 
 def _evaluate(config: dict[str, Any]) -> str:
     if config["checkpoint"] is not None:
-        return _rescore(config)
+        with if_slow("Loading and scoring the checkpoint."):
+            return _rescore(config)
     if config["dashboard"] is not None:
         from hcm.studies.dashboard import publish
 
         return f"Published {publish(str(config['dashboard']))}"
     from hcm.studies.report import write_report
 
-    page, warnings = write_report(str(config["results"]), published=config["published"])
+    with if_slow("Writing the report."):
+        page, warnings = write_report(str(config["results"]), published=config["published"])
     for warning in warnings:
         log.warning("%s", warning)
     return f"Wrote {page}"
@@ -318,7 +331,7 @@ def _hydra_message(error: Exception) -> str:
     return text
 
 
-def _sum_up(progress: "Progress") -> bool:
+def _sum_up(progress: Progress) -> bool:
     """Say what the command did, and return whether every job succeeded."""
     statuses = progress.close()
     bad = sum(not status.succeeded for status in statuses)

@@ -70,9 +70,9 @@ def test_shards_share_the_cells_of_a_job(train, results, capsys):
 
 
 def test_other_settings_are_kept_apart(run_experiment, results):
-    run_experiment("-m", *SMALL, "seed=0,1", "model.alpha=0.05,0.5")
+    run_experiment("-m", *SMALL, "data.atoms=5,6", "model.alpha=0.05,0.5")
     board = table(results, "leaderboard.csv")
-    assert set(board.condition) == {"seed=0", "seed=1"}
+    assert set(board.condition) == {"data.atoms=5", "data.atoms=6"}
     assert set(board.model) == {"hcm (alpha=0.05)", "hcm (alpha=0.5)"}
     assert board.graphs.tolist() == [2] * 4
 
@@ -138,6 +138,10 @@ def test_a_full_disk_loses_nothing(train, evaluate, results, monkeypatch, capsys
         ("model=hcm_grid", "hcm_grid"),
         ("data.path=a(1", "quote"),
         ("seed=-1", "seed"),
+        ("track=cold", "'frozen', 'adaptive'"),
+        ("study=chunk_growth track=adaptive", "has no adaptive track"),
+        ("+short_term_memory=false", "use track=frozen"),
+        ("force=please", "force"),
     ],
 )
 def test_a_mistake_gives_one_line_and_leaves_no_trace(train, results, capsys, overrides, cause):

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from hcm.bench import runner
-from hcm.results.identity import Comparison
+from hcm.bench.runner import Runner
+from hcm.results.identity import CommonTerms
 from hcm.results.store import Store
 
 FIXTURE = Path(__file__).parent / "fixtures/studies/v1"
@@ -36,14 +36,14 @@ def test_they_render(evaluate, results):
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command[:32])
 def test_a_rerun_computes_only_what_has_a_new_version(command, train, results, monkeypatch):
     before, wanted = Store(results).contents().cells, []
-    monkeypatch.setattr(runner, "_compute", lambda cell, *_: wanted.append(cell) or cell)
+    monkeypatch.setattr(Runner, "_compute", lambda _, each: wanted.append(each.cell) or each.cell)
     monkeypatch.setattr("hcm.report.groups.summary", lambda _: "")
     words = command.split()
     assert train(*words, *AS_THEN.get(words[0], [])) == 0
     for cell in wanted:
         versions = cell.protocol, cell.version("model"), cell.version("data")
         assert max(versions) > 1, cell
-        terms = Comparison([*before, cell])
+        terms = CommonTerms([*before, cell])
         if cell.protocol == 1 and not cell.inputs:  # it will take the old cell's place
             assert terms.slot(cell) in map(terms.slot, before)
 

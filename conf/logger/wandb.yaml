@@ -1,6 +1,7 @@
 _target_: hcm.report.wandb_run.WandbLogger
-project: hcm-bench
+project: null  # by default WANDB_PROJECT, or else hcm-bench
 entity: null
-group: null  # the sweep's time stamp, unless named
-mode: null   # online or offline; by default as wandb is set, and offline without a key
+group: null  # by default WANDB_RUN_GROUP, or else the sweep's time stamp
+mode: null   # online, offline or disabled; by default as wandb is set, and offline without a key
+data: false  # of your own data, also log what spells them: chunks, parses, figures, names of files
 checkpoint: false  # also upload the checkpoints

@@ -16,7 +16,7 @@ _NAMES = {
     *("file", "subject", "age_column", "motion_column", "scene_column"),
 }
 # The class, not Hydra, checks these: in a sweep, Hydra would look at the default class's options.
-_OPEN_GROUPS = ("model.", "trainer.")
+_OPEN_GROUPS = ("model.", "study.", "trainer.")
 
 
 def _as_text(value: str) -> str:
@@ -46,8 +46,6 @@ def prepare(words: list[str]) -> list[str]:
 def check_keys(config: dict[str, Any], known: Sequence[str], referred_to: Sequence[str]) -> None:
     """Refuse a key that is neither known nor used by an interpolation. Classes check their own."""
     for key, value in config.items():
-        if key == "short_term_memory" and not value:  # until the experiments have switched
-            continue
         if key == "short_term_memory":
             raise InputError(
                 f"{key} is now the track: use track={'adaptive' if value else 'frozen'}"

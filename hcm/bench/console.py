@@ -1,12 +1,19 @@
-"""What the commands say: plain lines on the terminal, and tracebacks only in a log file."""
+"""What the commands say: plain lines and a progress bar, and tracebacks only in a log file."""
 
 import logging
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from tqdm import tqdm
+
+from hcm.results.runs import JobStatus, Run
+
+_BAR = "{percentage:3.0f}%|{bar:20}| {n:.1f}/{total} jobs [{elapsed}<{remaining}] {desc}"
+_FIRST_LINE, _LATER_LINES = 10, 30  # seconds before a line of progress, in a log file
 log = logging.getLogger("hcm")
 
 
@@ -56,3 +63,69 @@ def log_file(path: Path) -> Iterator[None]:
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
     with _handled_by(handler):
         yield
+
+
+@contextmanager
+def if_slow(message: str, seconds: float = 4) -> Iterator[None]:
+    """Say what the block is doing, once it has taken this long."""
+    timer = threading.Timer(seconds, log.info, ["%s", message])
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
+class Progress:
+    """One bar for a whole command, however many processes or machines do the work.
+
+    A thread follows the jobs' status files. Where there is no terminal, it prints a line at times.
+    """
+
+    def __init__(self, run: Run, jobs: int) -> None:
+        self.run, self._statuses = run, [JobStatus() for _ in range(jobs)]
+        self._on_terminal = sys.stderr.isatty()
+        self._bar = tqdm(
+            total=jobs,
+            delay=3,
+            mininterval=0,
+            miniters=0,
+            smoothing=0,
+            leave=False,
+            bar_format=_BAR + ("" if self._on_terminal else "\n"),
+        )
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._follow, daemon=True)
+        self._thread.start()
+
+    def _follow(self) -> None:
+        pause = 1 if self._on_terminal else _FIRST_LINE
+        while not self._stop.wait(pause):
+            self._refresh()
+            self._bar.set_description_str(self._doing(), refresh=False)
+            self._bar.update(sum(status.progress for status in self._statuses) - self._bar.n)
+            pause = 1 if self._on_terminal else _LATER_LINES
+
+    def _doing(self) -> str:
+        begun = [status for status in self._statuses if status.process and not status.finished]
+        if running := [status.cells[status.running] for status in begun if status.running]:
+            return running[0] + (f" and {len(running) - 1} more" if len(running) > 1 else "")
+        if any(status.cells for status in begun):
+            return "looking up cells, and logging"
+        return "loading the model and the data" if begun else "waiting for a job to start"
+
+    def _refresh(self) -> None:
+        self._statuses = [
+            status if status.finished else self.run.status(job)
+            for job, status in enumerate(self._statuses)
+        ]
+
+    def close(self) -> list[JobStatus]:
+        """Remove the bar, and return how each job ended."""
+        self._stop.set()
+        self._thread.join()
+        self._bar.disable = self._bar.disable or not self._on_terminal  # a line cannot be removed
+        self._bar.close()
+        self._refresh()
+        return self._statuses[: len(self.run.plan())]

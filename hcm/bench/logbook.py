@@ -5,12 +5,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hcm.core.errors import InputError
 from hcm.results.cell import Cell
 from hcm.results.parts import construct, full_name, is_ours, options_of
-from hcm.results.runs import About
+from hcm.results.runs import About, Run
+from hcm.results.store import Store
 
 if TYPE_CHECKING:
     from hcm.report.blocks import Sections
@@ -88,3 +90,25 @@ def open_logbook(factory: partial[Any] | None, about: About) -> Iterator[Logbook
         logbook = _PerFit(factory, about)
         logbook.for_fit("check")  # so that a mistake shows before any work
         yield logbook
+
+
+def log_leaderboard(factory: partial[Any], run: Run, results: Path) -> None:
+    """After a sweep: one more run, which ranks all its models. Only wandb's logger can."""
+    if not is_ours(full_name(factory.func)) or len(run.plan()) < 2:
+        return
+    store = Store(results)
+    cells = [store.read(key) for key in sorted(run.cell_keys()) if store.path(key).exists()]
+    if not any(cell.track for cell in cells):
+        return
+    about = About(
+        differences=[],
+        sweep=run.folder.name,
+        number=len(run.plan()),
+        config={"results": str(results), "model_name": "leaderboard", "study_name": "leaderboard"},
+        has_own_data=any(
+            cell.places or not is_ours(cell.settings.get("data._target_", "hcm.")) for cell in cells
+        ),
+    )
+    with construct(factory).open(about) as view:
+        if view is not None:
+            view.rank(cells)

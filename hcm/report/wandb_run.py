@@ -1,11 +1,14 @@
-"""A job as one wandb run: losses as they happen, then a view of its cells, which are the record."""
+"""A job as one wandb run: losses as they happen, then a view of its cells, which are the record.
+
+A sweep gets one more run, with the leaderboard of all its models.
+"""
 
 import io
 import logging
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +17,8 @@ import wandb
 from PIL import Image
 
 from hcm.core.errors import InputError, check_choice, check_flag
-from hcm.report import blocks
-from hcm.report.groups import group, rows
+from hcm.report import blocks, run_views
+from hcm.report.groups import group
 from hcm.report.style import house_style
 from hcm.results.cell import Cell
 from hcm.results.runs import About, commit
@@ -23,6 +26,10 @@ from hcm.results.runs import About, commit
 _MOST_ROWS = 10_000
 # Offline, these would contact addresses outside.
 _NO_PROBING = {"x_disable_stats": True, "x_disable_meta": True, "x_disable_machine_info": True}
+# These would upload the command line and the user's changes to their code.
+_NO_COMMAND = {"x_disable_meta": True, "save_code": False, "disable_git": True}
+# Where wandb stages tables and checkpoints, and caches them. By default, in the user's home.
+_FOLDERS = {"WANDB_DATA_DIR": "staging", "WANDB_CACHE_DIR": "cache"}
 log = logging.getLogger(__name__)
 
 
@@ -44,24 +51,6 @@ def has_key() -> bool:
         settings.mode = chosen
 
 
-def _curves(cells: list[Cell], prefix: str) -> list[dict[str, float]]:
-    """Means over replicates: a point per training length, or one if the study has no lengths."""
-    frame = rows(cells)
-    numbers = frame.select_dtypes(["number", "bool"]).drop(
-        columns=["graph", "depth", "seed"], errors="ignore"
-    )
-    parts = {prefix: numbers}
-    if not prefix and "depth" in frame:
-        parts |= {f"depth_{depth}/": own for depth, own in numbers.groupby(frame["depth"])}
-    points: dict[float, dict[str, float]] = defaultdict(dict)
-    for name, part in parts.items():
-        for length, means in (
-            part.groupby("length" if "length" in part else lambda _: 0).mean().iterrows()
-        ):
-            points[length] |= means.dropna().add_prefix(name).to_dict()
-    return [point | ({"length": at} if at else {}) for at, point in sorted(points.items())]
-
-
 def _views(cells: list[Cell], sections: blocks.Sections) -> Iterator[dict[str, Any]]:
     """The section's points one by one, and then its tables and figures."""
     study, media = cells[0].study, dict[str, Any]()
@@ -70,7 +59,7 @@ def _views(cells: list[Cell], sections: blocks.Sections) -> Iterator[dict[str, A
             for point in block.points:
                 yield {k if k == "length" else f"{study}/{k}": v for k, v in point.items()}
         elif isinstance(block, blocks.Table | blocks.Figure):
-            name = f"{study}/{block.name}".removesuffix(f"_{cells[0].label}")
+            name = f"{study}/{block.name}".replace(f"_{cells[0].label}", "")
             if isinstance(block, blocks.Figure):
                 buffer = io.BytesIO()
                 block.drawing.savefig(buffer, format="png")
@@ -88,8 +77,12 @@ def _uniform(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 class WandbRun:
-    def __init__(self, run: Any, checkpoints: Path | None) -> None:
-        """`checkpoints` is the results folder, if its checkpoints are to be uploaded."""
+    def __init__(self, run: Any, checkpoints: Path | None, *, hide: bool) -> None:
+        """`checkpoints` is the results folder, if its checkpoints are to be uploaded.
+
+        With `hide`, only scores are logged: a study's tables and figures may spell the data.
+        """
+        self._hide = hide
         self._run, self._checkpoints, self.failed = run, checkpoints, True
         self._fits = self._steps = 0
         self._defined: set[str] = set()
@@ -114,16 +107,35 @@ class WandbRun:
 
     def record(self, cells: list[Cell], sections: blocks.Sections, *, failed: bool) -> None:
         for each in group(cells):
-            for point in _curves(each.cells, sections.metric_prefix(each.study)):
+            for point in run_views.curves(each.cells, sections.metric_prefix(each.study)):
                 self._run.log(point)
             with house_style():
-                for view in _views(each.cells, sections):
+                for view in () if self._hide else _views(each.cells, sections):
                     self._run.log(view)
         kept = {row.get("checkpoint") for cell in cells for row in cell.result.get("rows", [])}
         if self._checkpoints is not None:
             for name in sorted(kept - {None}):
                 self._run.log_artifact(self._checkpoints / name, Path(name).stem, type="model")
         self.failed = failed
+
+    def rank(self, cells: list[Cell]) -> None:
+        boards = run_views.leaderboards(cells, hide=self._hide)
+        self._run.log(
+            {f"leaderboard/{k}": wandb.Table(dataframe=_uniform(v)) for k, v in boards.items()}
+        )
+        self.failed = False
+
+
+@contextmanager
+def _folders_under(root: Path) -> Iterator[None]:
+    """Keep all of wandb's files together, but for those that the user has placed."""
+    unset = {name: folder for name, folder in _FOLDERS.items() if name not in os.environ}
+    os.environ.update({name: str(root.resolve() / "wandb" / each) for name, each in unset.items()})
+    try:
+        yield
+    finally:
+        for name in unset:
+            del os.environ[name]
 
 
 class WandbLogger:
@@ -132,51 +144,64 @@ class WandbLogger:
     def __init__(
         self,
         *,
-        project: str,
-        entity: str | None,
-        group: str | None,
-        mode: str | None,
+        project: str | None = None,
+        entity: str | None = None,
+        group: str | None = None,
+        mode: str | None = None,
+        data: bool = False,
         checkpoint: bool = False,
     ) -> None:
         self.project, self.entity, self.group = project, entity, group
-        self.mode = check_choice("logger.mode", mode, (None, "online", "offline"))
+        self.mode = check_choice("logger.mode", mode, (None, "online", "offline", "disabled"))
+        self.data = check_flag("logger.data", data)
         self.checkpoint = check_flag("logger.checkpoint", checkpoint)
 
-    def choose_mode(self, about: About) -> str:
+    def choose_mode(self) -> str:
         mode = self.mode or _library_settings().mode
-        if mode != "online" or has_key():
-            return mode
-        if about.number == 0:
-            log.warning(
-                "No wandb key found, so runs are kept offline. To upload them: wandb login, "
-                "then wandb sync %s/wandb/offline-run-*", about.config["results"],
-            )  # fmt: skip
-        return "offline"
+        return mode if mode != "online" or has_key() else "offline"
 
     @contextmanager
-    def open(self, about: About) -> Iterator[WandbRun]:
-        mode: Any = self.choose_mode(about)
-        settings: dict[str, Any] = {"silent": True, "console": "off"}
-        if mode != "online":
-            settings |= _NO_PROBING
+    def open(self, about: About) -> Iterator[WandbRun | None]:
+        """The job's run, or None if wandb is disabled."""
         results = Path(str(about.config["results"]))
+        root = Path(os.environ.get("WANDB_DIR") or results).expanduser()
+        hide = about.has_own_data and not self.data
+        with _folders_under(root):
+            if (mode := self.choose_mode()) == "disabled":
+                yield None
+                return
+            if about.number == 0 and mode != (self.mode or _library_settings().mode):
+                log.warning(
+                    "No wandb key found, so runs are kept offline. To upload them: wandb login, "
+                    "then wandb sync %s/wandb/offline-run-*", root,
+                )  # fmt: skip
+            run = self._start(about, mode, root, hide=hide)
+            view = WandbRun(run, results if self.checkpoint else None, hide=hide)
+            try:
+                yield view
+            finally:
+                run.finish(exit_code=int(view.failed))
+
+    def _start(self, about: About, mode: Any, root: Path, *, hide: bool) -> Any:
+        settings: dict[str, Any] = {"silent": True, "console": "off"}
+        settings |= ({} if mode == "online" else _NO_PROBING) | (_NO_COMMAND if hide else {})
+        if hide:
+            shown = run_views.harmless_overrides(about.differences, about.config, about.number)
+            about = replace(about, differences=shown, config=run_views.without_data(about.config))
+        library = _library_settings()
         try:
-            run = wandb.init(
-                project=str(self.project),
+            root.mkdir(parents=True, exist_ok=True)
+            return wandb.init(
+                project=str(self.project or library.project or "hcm-bench"),
                 entity=self.entity and str(self.entity),
-                group=str(self.group or about.sweep),
+                group=str(self.group or library.run_group or about.sweep),
                 name=about.name,
                 job_type=about.config["study_name"],
                 config=about.config | {"commit": commit()},
-                dir=results,
+                dir=root,
                 mode=mode,
                 reinit="create_new",
                 settings=wandb.Settings(**settings),
             )
         except wandb.Error as error:
             raise InputError(f"wandb could not start: {error}") from error
-        view = WandbRun(run, results if self.checkpoint else None)
-        try:
-            yield view
-        finally:
-            run.finish(exit_code=int(view.failed))

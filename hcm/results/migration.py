@@ -21,6 +21,19 @@ def migrate(cell: Cell, version: int) -> None:
         _add_parts_and_places(cell)
     if version < 3 and cell.study in _WITH_TRACKS:
         _add_track(cell)
+    if version < 3 and cell.study == "benchmark" and "reading" in cell.result and not cell.axes:
+        _move_to_own_file(cell)
+    elif version < 3 and cell.study == "benchmark":  # only a file's chunks were tested
+        for settings in (cell.settings, cell.parts["study"].defaults):
+            settings.pop("study.markov_order", None)
+
+
+def _move_to_own_file(cell: Cell) -> None:
+    """The report on a user's file was part of the study `benchmark`."""
+    cell.study, cell.parts["study"].name = "own_file", "OwnFile"
+    cell.settings["study._target_"] = "hcm.studies.recordings.own_file.run.OwnFile"
+    for settings in (cell.settings, cell.parts["study"].defaults):
+        settings.pop("study.kl_sample", None)
 
 
 def _add_track(cell: Cell) -> None:

@@ -1,10 +1,11 @@
-"""The wandb workspace: curves by model and depth, the leaderboard, chunks and the suite."""
+"""The wandb workspace: the leaderboards, curves by model and depth, chunks and the suite."""
 
 from typing import Any
 
 from hcm.core.errors import InputError, import_extra
+from hcm.core.tracks import TRACKS
 from hcm.data.catalogue import ENTRIES
-from hcm.studies.prediction.suite.result import CURVES
+from hcm.studies.prediction.suite.run import CURVES
 
 DEPTHS = (3, 4, 5, 6, 7, 8, 16)  # those of the named experiments
 _CURVES = {"excess_bits": "Excess bits", "kl_paper": "KL, the paper's"}
@@ -14,12 +15,7 @@ _BARS = {
     "parameters": "Parameters",
     "fit_seconds": "Fit time (s)",
 }
-# A run holds one model, so it has no ratio to another. The mean logarithm gives the same order.
-_SUITE_BARS = {
-    "suite/log_bits": "Mean logarithm of bits, in the order of the ranking",
-    "suite/fit_cpu_seconds": "Mean fit time (CPU s)",
-    "suite/parameters": "Mean parameters",
-}
+_SUITE_BARS = {"fit_cpu_seconds": "Mean fit time (CPU s)", "parameters": "Mean parameters"}
 
 
 def workspace(entity: str, project: str) -> Any:
@@ -36,10 +32,13 @@ def workspace(entity: str, project: str) -> Any:
         return [panels.BarPlot(title=t, metrics=[key], **by_model) for key, t in titles.items()]
 
     sections = {
-        "Leaderboard, at each run's greatest length": [
-            *bars(_BARS),
-            panels.WeavePanelSummaryTable(table_name="benchmark/leaderboard"),
+        "Leaderboard of the sweep, by track": [
+            panels.WeavePanelSummaryTable(table_name=f"leaderboard/{track}") for track in TRACKS
         ],
+        "Frozen track, at each run's greatest length": bars(_BARS),
+        "Adaptive track, at each run's greatest length": bars(
+            {f"adaptive/{key}": title for key, title in _BARS.items()}
+        ),
         **{
             title: [
                 curve("All depths", key),
@@ -54,16 +53,15 @@ def workspace(entity: str, project: str) -> Any:
             panels.WeavePanelSummaryTable(table_name="benchmark/chunk_table"),
             panels.MediaBrowser(title="Hierarchies", media_keys=["benchmark/hierarchy"]),
         ],
-        "Suite": [
-            *bars(_SUITE_BARS),
-            panels.WeavePanelSummaryTable(table_name="suite/bits"),
-            panels.WeavePanelSummaryTable(table_name="suite/datasets"),
-            *(curve(f"Bits on {name}", f"suite/{name}/curve") for name in CURVES),
-        ],
-        "Suite, a panel per data set": bars(
-            {f"suite/{name}/bits": name for name, entry in ENTRIES.items() if entry.in_suite}
-        ),
     }
+    datasets = [name for name, entry in ENTRIES.items() if entry.in_suite]
+    for track in TRACKS:
+        means = "suite/adaptive" if track == "adaptive" else "suite"
+        sections[f"Suite, {track} track"] = [
+            *bars({f"{means}/{key}": title for key, title in _SUITE_BARS.items()}),
+            *(curve(f"Bits on {name}", f"suite/{track}/{name}/curve") for name in CURVES),
+            *bars({f"suite/{track}/{name}/bits": name for name in datasets}),
+        ]
     return spaces.Workspace(
         entity=entity,
         project=project,

@@ -1,15 +1,20 @@
 """`trainer`, `callbacks` and `logger` reach Lightning, and a job gives a sweeper its score."""
 
 import time
+from functools import partial
 
 import numba
 import pandas as pd
 import pytest
+import torch
 import yaml
 
 import hcm
-from hcm.bench.fitting import Fitter
+from hcm.bench import Job
+from hcm.bench.logbook import open_logbook
+from hcm.results.runs import About
 from hcm.results.store import Store
+from hcm.training import LearnerModule
 
 SMALL = ("data.length=300", "data.graphs=1", "data.test_length=100", "study.kl_sample=100")
 TINY = (*SMALL, "model=rnn", "model.units=4", "model.layers=1", "model.max_steps=30")
@@ -37,6 +42,22 @@ def test_losses_are_logged_to_files(train, results):
     assert losses.validation_bits.min() == pytest.approx(row["validation_bits"], abs=1e-4)
     assert train(*TINY, "logger=tensorboard", "seed=1") == 0
     assert any(b"validation_bits" in p.read_bytes() for p in results.glob("logs/rnn/*/events.*"))
+
+
+def test_a_log_folder_has_a_name_that_windows_allows(tmp_path):
+    config, swept = {"model_name": "rnn"}, ["data.path=a/*.txt", 'x=<"b|c?\\:>.']
+    about = About(differences=swept, sweep="", number=0, config=config, has_own_data=True)
+    with open_logbook(partial(lambda name: name), about) as logbook:
+        assert logbook.for_fit("cell") == "rnn data.path=a__.txt x=__b_c_____"
+
+
+def test_the_checkpoint_of_a_learner_is_lightnings(train, results):
+    assert train(*SMALL) == 0
+    (path,) = results.glob("checkpoints/*.ckpt")
+    assert torch.load(path, weights_only=True)["global_step"] == 1
+    chunks = LearnerModule.load_from_checkpoint(path).model.chunks
+    (row,) = rows(results).values()
+    assert sum(len(chunk.symbols) > 1 for chunk in chunks) == row["chunks"] > 0
 
 
 def test_validation_bits_do_not_depend_on_the_test_data(train, results):
@@ -70,5 +91,6 @@ def test_compiling_is_not_fitting(tmp_path):
             return {"seconds": compile_something()}
 
     model = Compiles()
-    fitted = Fitter().fit(model, "abab", None, device="cpu", results=tmp_path, keep="model.ckpt")
+    job = Job(model_name="m", model_factory=partial(Compiles), data=None, seed=0, results=tmp_path)
+    fitted = job.fit(model, "abab", checkpoint="key")
     assert 0 < fitted["fit_cpu_seconds"] < model.seconds

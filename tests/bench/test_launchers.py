@@ -8,9 +8,11 @@ import sys
 import time
 from pathlib import Path
 
+import joblib
 import psutil
 import pytest
 
+from hcm.bench.workers import isolated_workers, visible_gpus
 from hcm.results.runs import missing
 from hcm.results.store import Store
 
@@ -53,11 +55,14 @@ def test_a_killed_sweep_ends_with_the_same_numbers(train, results, tmp_path):
 
 FATAL = """
 import os, signal, time
-from hcm.data import Source, Split
+from hcm.data import Source, Split, fingerprints
 
 class Fatal(Source):
     def replicates(self):
         return [{"graph": graph} for graph in range(3)]
+
+    def inputs(self):
+        return fingerprints([__file__])
 
     def split(self, axes, seed):
         if (seed, axes["graph"]) == (0, 1):
@@ -70,8 +75,11 @@ class Fatal(Source):
 class Study:
     name, protocol, not_settings = "mine", 1, ()
 
+    def __init__(self, **_):
+        pass
+
     def tasks(self, job):
-        from hcm.studies.job import Task
+        from hcm.bench import Task
 
         for axes in job.data.replicates():
             yield Task(axes, lambda _, a=axes: {"test": job.data.split(a, job.seed).test})
@@ -81,7 +89,6 @@ class Study:
 def fatal_sweep(folder, seeds):
     (folder / "fatal.py").write_text(FATAL)
     mine = ["data=none", "+data._target_=fatal.Fatal", "study._target_=fatal.Study"]
-    mine += [f"~study.{key}" for key in ("kl_sample", "checkpoints", "markov_order")]
     command = [sys.executable, TRAIN, "-m", f"seed={seeds}", *mine, "hydra.launcher.n_jobs=2"]
     return subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True)
 
@@ -103,6 +110,28 @@ def test_workers_end_with_their_parent(tmp_path):
         sweep.kill()
         sweep.communicate(timeout=60)  # which ends when no worker holds the pipe any more
     assert len(workers) == 2
+
+
+def test_workers_are_dealt_to_the_visible_gpus(monkeypatch, tmp_path):
+    def seen():
+        (tmp_path / str(os.getpid())).touch()
+        while len(list(tmp_path.iterdir())) < 3:  # so that no worker takes two jobs
+            time.sleep(0.02)
+        return os.environ["CUDA_VISIBLE_DEVICES"]
+
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2, 5,-1,7")
+    with isolated_workers(lambda _: False, visible_gpus()):
+        parallel = joblib.Parallel(n_jobs=3, backend="loky")
+        assert sorted(parallel(joblib.delayed(seen)() for _ in range(3))) == ["2", "2", "5"]
+
+
+def test_without_a_choice_the_driver_names_the_gpus(monkeypatch, tmp_path):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert visible_gpus() == []
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho GPU-a; echo GPU-b")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    assert visible_gpus() == ["GPU-a", "GPU-b"]
 
 
 def test_sigterm_during_training_ends_the_process(python):

@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 
 import hcm
-from hcm.bench.metrics import divergence, kl_scores, mean_bits, recovery, score
+from hcm.bench.metrics import divergence, kl_scores, measure, recovery
 from hcm.data.generators.source import GeneratorData
 from hcm.stats.intervals import interval
 from hcm.stats.mixture import inside_chunk
-from hcm.studies.paper.chunk_growth.run import mean_size
+from hcm.studies.paper.chunk_growth import mean_size
 from hcm.studies.prediction.benchmark.convergence import paired_differences
 from hcm.studies.prediction.benchmark.leaderboard import symbols_needed
 
@@ -22,7 +22,7 @@ def test_divergence_of_a_worked_example():
 
 def test_the_oracle_is_at_every_floor():
     data = split()
-    scores = score(data.truth, data, seed=0)
+    scores = measure(data.truth, data, seed=0)
     assert (scores["excess_bits"], scores["recall"], scores["exact"]) == (0, 1, 1)
     assert scores["kl"] < 0.001 < scores["kl_paper"] == scores["oracle_kl_paper"]
 
@@ -73,7 +73,15 @@ def test_interval_of_a_worked_example():
 def test_differences_are_paired_by_graph():
     values = {"a": [1.0, 5.0, 9.0, 99.0], "b": [1.1, 5.1, 9.1]}
     frame = pd.DataFrame(
-        {"variant": name, "length": 9, "depth": 3, "graph": g, "excess_bits": v, "kl_paper": v}
+        {
+            "variant": name,
+            "length": 9,
+            "depth": 3,
+            "graph": g,
+            "seed": 0,
+            "excess_bits": v,
+            "kl_paper": v,
+        }
         for name, each in values.items()
         for g, v in enumerate(each)
     )
@@ -87,16 +95,3 @@ def test_differences_are_paired_by_graph():
 )
 def test_data_efficiency(curve, needed):
     assert symbols_needed(pd.Series(curve, index=[100, 10_000])) == needed
-
-
-@pytest.mark.parametrize(
-    ("bits", "cause"),
-    [([1.0, 1.0], "each of 3 symbols"), (1.5, "each of 3 symbols"), ([-1.0] * 3, "never negative")],
-)
-def test_a_users_surprisal_of_the_wrong_kind_is_refused(bits, cause):
-    class Mine:
-        def surprisal(self, seq):
-            return bits
-
-    with pytest.raises(hcm.InputError, match=f"Mine.surprisal must give .*{cause}"):
-        mean_bits(Mine(), ["abc"])

@@ -47,9 +47,7 @@ def with_level(default):
 def test_another_spelling_is_the_same_cell(train, results):
     assert train(*SMALL) == 0
     for same in (
-        "model._target_=hcm.chunking.rational.RationalHCM",
-        "data._target_=hcm.data.sources.GeneratorData",
-        "study._target_=hcm.studies.prediction.benchmark.Benchmark",
+        "model._target_=hcm.chunking.rational.model.RationalHCM",
         "~model.min_count",
         "model.min_count=5.0",
         "trainer.max_steps=3",  # which only a network reads
@@ -95,6 +93,8 @@ def test_options_since_the_release_default_to_their_yaml():
     """Or else adding them has changed the identity of stored cells."""
     released = yaml.safe_load((ROOT / "tests/fixtures/interface_0.1.json").read_text())["configs"]
     for name, keys in released.items():
+        if not (ROOT / f"conf/{name}.yaml").exists():  # as the public data sets, which have none
+            continue
         config = yaml.safe_load((ROOT / f"conf/{name}.yaml").read_text()) or {}
         config = config["data"] if name == "data/grid" else config
         if name.startswith(("model/", "data/", "study/")) and "_target_" in config:

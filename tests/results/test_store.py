@@ -1,13 +1,15 @@
 """Cells follow their files, and their checkpoints are kept whole."""
 
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
 from hcm.bench.fitting import is_intact
+from hcm.core.storage import replacing
 from hcm.report.groups import group
-from hcm.results.runs import JobStatus, Run
+from hcm.results.runs import JobStatus, Run, commands
 from hcm.results.store import Store
 
 GLOB = ("data=file", "data.path=d/*.txt")
@@ -101,3 +103,25 @@ def test_a_cell_of_format_2_is_found_and_reported(run_experiment, results, capsy
     report = run_experiment(*then, "data.joins=atoms", "study.checkpoints=0")
     assert "0 cells computed, 1 already stored" in capsys.readouterr().err
     assert (report / "leaderboard.csv").exists()
+
+
+def test_what_a_killed_write_left_is_removed(train, results, python):
+    write = "import hcm.core.storage as s, os, sys\nwith s.replacing(sys.argv[1]) as p:\n"
+    python("-c", f"{write} p.touch(); os._exit(1)", results / "runs/old/0/status.json")
+    assert len(list(results.rglob("*.part"))) == 1
+    of_a_release, users = (results / "runs/old" / f".{name}.part" for name in ("0" * 32, "mine"))
+    for path in (of_a_release, users):
+        path.touch()
+        os.utime(path, (0, 0))
+    with replacing(results / "cells/busy") as in_progress:
+        in_progress.touch()
+        assert train(*SMALL) == 0
+        assert set(results.rglob("*.part")) == {users, in_progress}
+
+
+def test_the_commands_behind_cells_are_known(train, results):
+    for words in (["seed=1"], [], ["data.graphs=3"]):
+        assert train(*SMALL, *words) == 0
+    first, last = commands(results, Store(results).contents().keys)
+    assert first.startswith("hcm-train data.length=100") and " seed=1 " in first
+    assert " data.graphs=3 " in last
