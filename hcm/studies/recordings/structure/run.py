@@ -38,10 +38,11 @@ class Row(TypedDict, total=False):
     agreement: float
     covered: float
     # On the zebrafish.
+    overlap: float  # the F score of the chunks against the motifs
     motifs: int
     shared_motifs: int
-    # Everywhere.
-    chunks: int  # of two or more symbols: in the model's list if it has one, and else in its cuts
+    # Of the model.
+    chunks: int  # learned
     chunks_used: float  # in the parse
     fit_cpu_seconds: float
 
@@ -153,11 +154,18 @@ class _Fit:
         check_spelling(self.job, units, sequences)
         return spans_of_units(units, units)
 
+    def chunks(self, found: Sequence[KnownSpan]) -> set[Any]:
+        """Those of two or more symbols: in the model's list if it has one, and else in `found`."""
+        if not can(self.model, HasChunks):
+            return _distinct(found)
+        return {tuple(chunk.symbols) for chunk in self.model.chunks if len(chunk.symbols) > 1}
+
     def sizes(self, found: Sequence[KnownSpan]) -> Row:
-        listed = used = len(_distinct(found))
-        if can(self.model, HasChunks):
-            listed = sum(len(chunk.symbols) > 1 for chunk in self.model.chunks)
-        return {"chunks": listed, "chunks_used": used, "fit_cpu_seconds": self.cpu_seconds}
+        return {
+            "chunks": len(self.chunks(found)),
+            "chunks_used": len(_distinct(found)),
+            "fit_cpu_seconds": self.cpu_seconds,
+        }
 
     def commonest(self, spans: Sequence[KnownSpan]) -> list[str]:
         chunks: Any = Counter(span[3] for span in spans).most_common(_COMMONEST)
@@ -204,5 +212,8 @@ def _overlap_with_bass(fit: _Fit, sequences: Sequences) -> Result:
     """A motif is one that BASS found in all of its published runs."""
     motifs = set.intersection(*map(bass_dictionary, fetch_all("bass_motifs")))
     found = _chunks_in(fit.parse(sequences))
-    row: Row = {"motifs": len(motifs), "shared_motifs": len(motifs & _distinct(found))}
+    chunks = fit.chunks(found)
+    shared = len(motifs & chunks)
+    overlap = 2 * shared / (len(motifs) + len(chunks))
+    row: Row = {"overlap": overlap, "motifs": len(motifs), "shared_motifs": shared}
     return {"rows": [row | fit.sizes(found)], "commonest": fit.commonest(found)}

@@ -41,10 +41,10 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
 
     findings = [
         _leader(planted, "span_f", "mean", "On planted templates"),
+        _false_chunks(chain, planted),
         _leader(marked, "token_f", "mean", "On real words and phrases"),
         _leader(halves, "agreement", "median", "Between fits on two halves of the data"),
-        _extreme(chain, "chunks_used", "min", "Where there are no templates", "the fewest chunks"),
-        _extreme(fish, "shared_motifs", "max", "On the zebrafish", "the most of BASS's motifs"),
+        _leader(fish, "overlap", "mean", "With BASS's motifs on the zebrafish"),
     ]
     yield Answer(" ".join(filter(None, findings)))
     if len(spans):
@@ -86,13 +86,13 @@ def _leader(table: pd.DataFrame, score: str, average: str, where: str) -> str:
     return f"{where}, the highest {name} is that of {first}; next is {others[0]}."
 
 
-def _extreme(table: pd.DataFrame, count: str, end: str, where: str, what: str) -> str:
-    if table.empty:
-        return ""
-    means = table.groupby("variant", sort=False)[count].mean()
-    best = means[means == means.agg(end)]
-    verb = "finds" if len(best) == 1 else "find"
-    return f"{where}, {listed(best.index)} {verb} {what} ({round(best.iloc[0], 1):g})."
+def _false_chunks(chain: pd.DataFrame, planted: pd.DataFrame) -> str:
+    """Of the two best models on templates, since finding no chunk at all would be easy."""
+    counts = chain.groupby("variant", sort=False)["chunks_used"].mean()
+    if len(planted):
+        counts = counts.reindex(_ranking(planted, "span_f", "mean").index[:2]).dropna()
+    found = [f"{model} finds {round(count, 1):g}" for model, count in counts.items()]
+    return f"Where there are no templates, {listed(found)} false chunks." if found else ""
 
 
 def _ranked(name: str, table: pd.DataFrame, score: str, average: str) -> Iterator[Block]:
@@ -102,15 +102,16 @@ def _ranked(name: str, table: pd.DataFrame, score: str, average: str) -> Iterato
     caption = f"The {label} of each model; higher is better."
     if table["dataset"].isin(HELD_OUT).any():
         caption += " No learner of ours was developed on the data with a *."
-    width = min(PAGE, 2.6 + 0.75 * wide.shape[1])
-    figure, (axes,) = panels(1, size=(width, 1.0 + 0.27 * len(wide)))
-    texts = wide.map("{:.2f}".format, na_action="ignore").fillna("")
-    is_best = (wide == wide.max()).to_numpy()
+    tall = wide.T  # the data's names are long, so they go on the rows
+    size = (min(PAGE, 3.2 + 0.6 * len(wide)), 0.6 + 0.27 * len(tall))
+    figure, (axes,) = panels(1, size=size)
+    texts = tall.map("{:.2f}".format, na_action="ignore").fillna("")
+    is_best = (wide == wide.max()).T.to_numpy()
     image = heat_map(
-        axes, wide, wide.columns, wide.index, limit=1, signed=False, texts=texts, bold=is_best
+        axes, tall, tall.columns, tall.index, limit=1, signed=False, texts=texts, bold=is_best
     )
     figure.colorbar(image, label=label[0].upper() + label[1:])
-    yield Figure(name, figure, f"{caption} The best of each column is bold.")
+    yield Figure(f"{name}_map", figure, f"{caption} The best of each row is bold.")
     shown = wide.round(3).rename_axis("model").reset_index()
     yield Table(name, shown, caption, csv=f"{name}.csv", latex=True)
 
@@ -186,17 +187,18 @@ def _zebrafish(fish: pd.DataFrame) -> Iterator[Block]:
     yield Heading("Overlap with BASS on the zebrafish")
     caption = (
         f"BASS (Reddy et al. 2022) found {fish['motifs'].max():.0f} motifs in all four of its "
-        "runs. A motif is shared if it is the usual spelling of a chunk in the parse. BASS is a "
-        "model too, and no truth, and a long list of chunks shares many motifs by its size alone."
+        "runs. A motif is shared if it is the usual spelling of a chunk. Overlap is twice the "
+        "shared motifs, divided by the motifs and chunks together. BASS is a model too, so a high "
+        "overlap need not be right."
     )
-    yield _details("structure_zebrafish", fish, ["shared_motifs", "chunks_used"], caption)
+    yield _details("structure_zebrafish", fish, ["overlap", "shared_motifs", "chunks"], caption)
 
 
 def _commonest(cells: list[Cell[Result]]) -> Iterator[Block]:
     """Of the real data, as planted templates mean nothing to a reader."""
     real = [cell for cell in cells if cell.axes["dataset"] not in (*PLANTED, "planted")]
     chunks = {
-        (cell.axes["dataset"], cell.label): ",  ".join(cell.result["commonest"])
+        (cell.axes["dataset"], cell.label): "; ".join(cell.result["commonest"])
         for cell in sorted(real, key=lambda cell: _place(cell.axes["dataset"]))
     }
     if chunks:
