@@ -63,7 +63,7 @@ def data_for(checkpoint: Path, factory: partial[Any], typed: Collection[str] = (
     if said:
         log.info("Reading as in training: %s", said)
     try:
-        return construct(partial(factory, **kept))
+        return construct(factory, **kept)
     except InputError as error:
         if not said:
             raise

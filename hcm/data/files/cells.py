@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from hcm.data.files.remarks import warn
 
 from hcm.core.errors import InputError, as_list
+from hcm.data.files.remarks import warn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -98,7 +98,7 @@ def numbers(cells: "pd.Series", missing: Collection[str] = MISSING) -> np.ndarra
     """A column of `read_table` as floats, with NaN for a missing value and either decimal mark."""
     values = cells.to_numpy() if cells.dtype == float else _parsed(cells, missing)
     codes = [_value(text) for text in missing if is_number(text)]  # -1 also stands for -1.0
-    return np.where(np.isin(values, codes), np.nan, values)
+    return np.where(np.isin(values, codes), np.nan, values) if codes else values
 
 
 def _parsed(cells: "pd.Series", missing: Collection[str]) -> np.ndarray:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from hcm.data.files.remarks import note
 
 from hcm.core.errors import InputError
 from hcm.data.files.cells import MISSING, NULLS, choose, is_number, numbers
+from hcm.data.files.remarks import note
 from hcm.data.files.tables import DataTable
 
 _TIME = re.compile(r"(time|timestamp|date|frame|second)s?([\W_].*)?")

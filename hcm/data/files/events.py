@@ -94,11 +94,12 @@ class Events:
         return self._select(order, np.diff(self.group[order], prepend=-1) != 0)
 
     def _select(self, kept: np.ndarray, first: np.ndarray) -> Self:
+        group = self.group[kept] if len(self.groups) > 1 else np.broadcast_to(0, len(first))
         return replace(
             self,
             codes=self.codes[kept],
             first=first,
-            group=self.group[kept],
+            group=group,
             starts=self.starts[kept],
             ends=self.ends[kept],
             word=None if self.word is None else self.word[kept],
@@ -128,7 +129,8 @@ class Events:
         found = self.codes == self.symbols.index(symbol)
         first = self.first.copy()
         first[1:] |= found[:-1]
-        return self._select(~found, first[~found]), int(np.count_nonzero(found))
+        kept = ~found
+        return self._select(kept, first[kept]), int(np.count_nonzero(found))
 
     def split_at_pauses(self, gap: float) -> Self:
         """A pause lasts from the latest end so far in the group to the next start."""

@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from hcm.data.files.remarks import gathering_remarks, warn
 
 from hcm.core.errors import InputError, check_flag, check_float
 from hcm.data.files.cells import labels, numbers
 from hcm.data.files.channels import open_array, read_channels
 from hcm.data.files.grids import GridReader
 from hcm.data.files.images import visible_files
+from hcm.data.files.remarks import gathering_remarks, warn
 from hcm.data.files.tables import column, read_table
 from hcm.data.files.text import TABLE_SUFFIXES, File, find_files, fingerprints
 from hcm.grid.frames import as_numbers

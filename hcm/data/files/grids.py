@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from hcm.data.files.remarks import gathering_remarks, warn
 
 from hcm.core.errors import InputError, as_list, check_choice, check_float, check_int
 from hcm.data.catalogue.public import fetch
@@ -16,6 +15,7 @@ from hcm.data.files.cells import range_ends
 from hcm.data.files.channels import open_array, read_channels
 from hcm.data.files.discretise import MAX_PALETTE, Bands, Palette, Scale, check_varying
 from hcm.data.files.recipe import Recipe, changed_options
+from hcm.data.files.remarks import gathering_remarks, warn
 from hcm.data.files.tables import DataTable, TableReader, only_table
 from hcm.data.files.text import File, fingerprints
 from hcm.grid.frames import as_frames, as_numbers, check_size, describe

@@ -138,6 +138,11 @@ def _likeliest_row(head: Rows, wanted: set[str]) -> int:
     filled = [sum(map(bool, cells)) for _, cells in head[:_SOUGHT]]
     full = [count >= min(max(filled), 2) and count >= 0.6 * max(filled) for count in filled]
     found = [hits(cells, wanted) for _, cells in head[:_SOUGHT]]
+    if not wanted and max(filled) == 1:  # a lone column's name may follow a title and a blank row
+        for at, ((before, _), (line, cells)) in enumerate(pairwise(head[:4]), start=1):
+            recurs = sum(cells == row for _, row in head) > 1
+            if line > before + 1 and _USUAL_NAME.fullmatch(plain_name(cells[0])) and not recurs:
+                return at
     second = full.index(True) + 1
     for at in range(second, len(found)):
         if found[at] and _is_header(head[at][1], head[at + 1 :] or head[second:at], "") is False:
@@ -196,7 +201,9 @@ def _further_rows(below: Rows, holds: str) -> int:
         and (holds == "numbers" or _rises(column) or not all(map(str.isdigit, column)))
     ]
     named = (any(_is_word(c) for p in measured for c in row[p : p + 1]) for _, row in below[:count])
-    return count if all(named) else 0
+    values = {cell for _, row in below[count:] for cell in row if _is_word(cell)}
+    recur = any(values.intersection(row) for _, row in below[:count])
+    return count if all(named) and not recur else 0
 
 
 def _names(rows: Rows, main: list[str], wanted: set[str]) -> list[str]:

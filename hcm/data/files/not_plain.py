@@ -1,14 +1,14 @@
 """Refusing a text that may not be a sequence per line: a table, markup, or a symbol per line."""
 
 import re
+from collections import Counter
 from itertools import pairwise
 from statistics import median
-
-from hcm.data.files.strings import parting_mark, share_letters, share_words
 
 from hcm.core.errors import InputError
 from hcm.data.files.cells import is_number
 from hcm.data.files.options import Options
+from hcm.data.files.strings import parting_mark, share_letters, share_words
 from hcm.data.files.text import File
 
 _SAMPLE = 300  # lines
@@ -85,12 +85,13 @@ def _check_structure(file: File, lines: list[str], options: Options) -> None:
 def _is_table(lines: list[str]) -> bool:
     """Whether the lines have as many cells, and either a header, a clock or unlike columns."""
     for mark in ("\t", ";", ",", "|", None):
-        rows = [[cell.strip() for cell in line.split(mark)] for line in lines]
-        rows = rows[1:] if len(rows) > 4 and len(rows[0]) < len(rows[1]) else rows  # a title
-        if len(rows) > 3 and len(rows[0]) > 1 and len(set(map(len, rows))) == 1:
+        rows = [[cell.strip(' "') for cell in line.split(mark)] for line in lines]
+        width, count = Counter(map(len, rows)).most_common(1)[0]
+        if width > 1 and count > max(3, 0.8 * len(rows) if mark else len(rows) - 1):
             break
     else:
         return False
+    rows = [row for row in rows if len(row) == width]
     columns = list(zip(*rows, strict=True))
     for name, *cells in columns:
         if all(re.fullmatch(r"-?\d+(\.\d*)?", cell) for cell in cells):

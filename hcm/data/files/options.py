@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hcm.data.files.times import UNITS
-
 from hcm.core.errors import InputError, as_list, check_choice, check_flag, check_float, check_int
 from hcm.data.files.cells import ERRORS, MISSING, Filter
 from hcm.data.files.tables import TableReader
+from hcm.data.files.times import UNITS
 
 Column = str | int  # a name, or a number from 1
 

@@ -44,7 +44,7 @@ class Reading(list[list[Symbol]]):
         self.time_unit = "frames"  # or "seconds"
         self.timed = False  # whether times were given, as frames are otherwise rows or positions
         self.words: list[list[list[Symbol]]] | None = None  # where the files tag words
-        self.inputs: dict[str, str] = {}  # the fingerprint of each file
+        self.inputs: dict[str, str] = {}  # the fingerprint of each file, in a run on `data=file`
         self.kinds = set(kinds)  # what was taken for a symbol, such as "tokens"
         self.missing = 0
         self.empty_files: list[str] = []

@@ -1,14 +1,14 @@
 """What each column of a table of events is for: by the options, and by what the table states."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
-
-from hcm.data.files.times import clock_seconds, closing_column, is_clock, is_start, is_time, unit_of
 
 from hcm.core.errors import InputError, as_list
 from hcm.data.files.cells import MISSING, plain_name
 from hcm.data.files.options import Options
 from hcm.data.files.tables import DataTable
+from hcm.data.files.times import clock_seconds, closing_column, is_clock, is_start, is_time, unit_of
 
 # What a row of a log says of its event. A "complete" may come without a start; a "stop" may not.
 STATUSES = {
@@ -20,6 +20,7 @@ STATUSES = {
     **dict.fromkeys(("autoskip", "manualskip"), "other"),
     **dict.fromkeys(("ateabort", "piabort"), "stop"),
 }
+_DATE = re.compile("date|day", re.IGNORECASE)
 _STATUS_NAME = re.compile(r"status|type|lifecycle|transition|state|event|action|phase|start.?stop")
 # A stop belongs to the start that has the same values in these columns, as well as the same label.
 _IDENTITY = re.compile(
@@ -57,7 +58,8 @@ def roles_of(table: DataTable, options: Options, labels: list[object]) -> Roles:
     roles.status = status_column(table, free)
     if roles.status is not None:
         roles.identity = [name for name in free if _IDENTITY.fullmatch(plain_name(name))]
-    timed = [name for name in free if (cells := sample(table, name)) and is_time(cells[0])]
+    named = [name for name in free if is_start(name) or is_clock(name) or _DATE.fullmatch(name)]
+    timed = [name for name in named if _mostly(is_time, sample(table, name))]
     if options.time is not None:
         roles.start, roles.end = [*map(table.name_of, as_list(options.time)), None][:2]
     elif options.order != "rows":
@@ -66,7 +68,7 @@ def roles_of(table: DataTable, options: Options, labels: list[object]) -> Roles:
         if options.order == "time":
             raise InputError(f"data.order=time needs data.time, a column of {table.source}")
         return roles
-    dates = [name for name in timed if re.fullmatch("date|day", plain_name(name))]
+    dates = [name for name in timed if _DATE.fullmatch(name)]
     dates = [name for name in dates if not sample(table, name)[0].isdecimal()]
     if roles.start in dates and _has_clock_times(table, roles.end):  # as in time=[date,time]
         roles.start, roles.end = roles.end, None
@@ -83,12 +85,14 @@ def sample(table: DataTable, name: object) -> list[str]:
 
 
 def status_column(table: DataTable, names: list[str]) -> str | None:
-    for name in names:
-        if _STATUS_NAME.search(plain_name(name)) and (cells := sample(table, name)):
-            known = sum(plain_name(cell) in STATUSES for cell in cells)
-            if known >= 0.8 * len(cells):
-                return name
+    for name in filter(lambda name: _STATUS_NAME.search(plain_name(name)), names):
+        if _mostly(lambda cell: plain_name(cell) in STATUSES, sample(table, name)):
+            return name
     return None
+
+
+def _mostly(holds: Callable[[str], bool], cells: list[str]) -> bool:
+    return sum(map(holds, cells)) > 0.6 * len(cells)
 
 
 def _has_clock_times(table: DataTable, name: object) -> bool:

@@ -5,20 +5,21 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from hcm.data.files.remarks import note
-from hcm.data.files.roles import STATUSES, Roles
-from hcm.data.files.times import DAY, TimeReader, Times
 
 from hcm.core.errors import InputError
 from hcm.data.files.cells import check_labels, describe, plain_name, spellings
 from hcm.data.files.events import Events
 from hcm.data.files.options import Options
+from hcm.data.files.remarks import note
+from hcm.data.files.roles import STATUSES, Roles
 from hcm.data.files.tables import DataTable
 from hcm.data.files.text import EmptyFileError
+from hcm.data.files.times import DAY, TimeReader, Times, is_time
 
 Columns = dict[object, pd.Series]  # by the name or the number that they were asked for
 
@@ -130,6 +131,8 @@ def _timed(
         dayfirst=options.dayfirst,
         fps=options.fps,
     )
+    if roles.orders_only and start.dtype != float:  # nobody asked for it, so it may have flaws
+        reader.missing = {*reader.missing, *filterfalse(is_time, start.unique())}
     if roles.orders_only and _needs_no_order(events, reader, start, date):
         return events, events.starts
     times = reader.read(start, end, date)
@@ -139,12 +142,14 @@ def _timed(
     starts = times.starts[rows]
     if np.isnan(starts).any():  # a row without a time stays behind the one before it
         starts = pd.Series(starts).ffill().bfill().to_numpy()
-    days = _days_passed(events, starts) if times.form == "clock" else 0
-    starts = starts + days
-    falls = np.append(False, (np.diff(starts) < 0) & ~events.first[1:])
+    ends = None if times.ends is None else times.ends[rows]
+    if times.form == "clock":
+        days = _days_passed(events, starts)
+        starts, ends = starts + days, None if ends is None else ends + days
+    falls = _falls(events, starts)
     if not roles.orders_only:
-        ends = times.ends[rows] + days
-        ends = np.where(np.isnan(ends), starts + (times.unit == "frames"), ends)
+        points = starts + 1 if times.unit == "frames" else starts  # where there is no end
+        ends = points if ends is None else np.where(np.isnan(ends), points, ends)
         by = " and ".join(repr(each.name) for each in (start, end) if each is not None)
         events = replace(events, starts=starts, ends=ends, time_unit=times.unit, timed=True)
         events.kind += f", timed by {by}"
@@ -170,20 +175,25 @@ def _needs_no_order(
         times = replace(reader, dayfirst=bool(reader.dayfirst)).read(start, None, date)
     except InputError:
         return True
-    return not ((np.diff(times.starts[events.starts]) < 0) & ~events.first[1:]).any()
+    return not _falls(events, times.starts[events.starts]).any()
+
+
+def _falls(events: Events, starts: np.ndarray) -> np.ndarray:
+    """A mask of the events that start before the one before them in their sequence."""
+    return np.append(False, starts[1:] < starts[:-1]) & ~events.first
 
 
 def _with_times(
     events: Events, times: Times, start: pd.Series, end: pd.Series | None, options: Options
 ) -> Events:
     """Check the times. A row that only declares a label, which no event has, is left out."""
-    if end is not None and (early := times.ends < times.starts).any():
+    if end is not None and times.ends is not None and (early := times.ends < times.starts).any():
         raise InputError(f"{describe(end)}, line {end.index[early][0]}: it ends before it starts")
     rows = events.starts
-    if not (untimed := np.isnan(times.starts[rows])).any():
+    if not (untimed := np.isnan(times.starts)[rows]).any():
         return events
     unused = ~np.isin(events.codes, events.codes[~untimed])
-    declares = untimed & unused & (end is not None) & ~(times.ends[rows] > 0)
+    declares = untimed & unused & (times.ends is not None and ~(times.ends[rows] > 0))
     labelled = np.array([symbol not in options.missing_in_fields for symbol in events.symbols])
     if (wrong := untimed & ~declares & labelled[events.codes]).any():
         advice = "" if options.time is not None else "; data.order=rows reads without times"

@@ -7,7 +7,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from hcm.data.files.remarks import gathering_remarks, warn
 
 from hcm.core.errors import InputError, as_list, did_you_mean
 from hcm.data.files.cells import ERRORS, MISSING, is_number, spellings
@@ -15,7 +14,8 @@ from hcm.data.files.events import Events
 from hcm.data.files.formats import Format, format_of
 from hcm.data.files.options import Options
 from hcm.data.files.reading import Reading
-from hcm.data.files.text import EmptyFileError, File, fingerprints, open_files
+from hcm.data.files.remarks import gathering_remarks, warn
+from hcm.data.files.text import EmptyFileError, File, open_files
 
 
 def read(path: Any, **options: Any) -> Reading:
@@ -37,7 +37,6 @@ class SequenceReader(Options):
     def read(self, source: Any) -> Reading:
         files, reading = open_files(source, self.encoding), Reading()
         name = source if files[0].frame is None else files[0]
-        reading.inputs = fingerprints([file.path for file in files if file.frame is None])
         with gathering_remarks() as remarks:
             self._fill(reading, self._events(files), name)
         if not reading:
@@ -68,7 +67,7 @@ class SequenceReader(Options):
 
         waiting: dict[str, tuple[Format, list[File]]] = {}
         for file in files:
-            if file.frame is None and not file.content.strip():
+            if file.frame is None and (not file.content or file.content.isspace()):
                 continue
             if (format := format_of(file, self)).settle is None:
                 read(file, format, self)
@@ -167,14 +166,15 @@ def _add(reading: Reading, events: Events, file: File, file_name: str, *, alone:
     begins = np.flatnonzero(events.first)
     spans = [slice(*span) for span in pairwise([*begins.tolist(), len(symbols)])]
     groups = [events.groups[group] for group in events.group[begins].tolist()]
+    recordings = {group: f"{file_name} {group}".rstrip() for group in events.groups}
     counts = Counter[str]()
     for group in groups:
         counts[group] += 1
-        reading.names.append(f"{file_name} {group}".rstrip() + f" #{counts[group]}")
+        reading.names.append(f"{recordings[group]} #{counts[group]}")
     reading.extend(symbols[span].tolist() for span in spans)
     reading.sources += [str(file) if file.frame is None else ""] * len(spans)
     reading.groups += groups
-    reading.recordings += [f"{file_name} {group}".rstrip() for group in groups]
+    reading.recordings += [recordings[group] for group in groups]
     if events.subjects is not None:
         reading.subjects += [events.subjects[group] for group in events.group[begins].tolist()]
     else:

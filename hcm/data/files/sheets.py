@@ -179,8 +179,9 @@ class TextSheet:
         ]
         # A row of words on top keeps pandas from taking categories such as 1.10 for numbers.
         words = self.delimiter.join(['"word"'] * len(kinds))
-        content = (words + "\n" + self.text.split("\n", first - 1)[-1]).encode()
+        content = f"{words}\n".encode() + self.text.split("\n", first - 1)[-1].encode()
         count = np.count_nonzero(np.frombuffer(content, np.uint8)[:-1] == ord("\n"))
+        padded = '"' in self.text or f"{self.delimiter} " in self.file.start
         with suppress(ValueError):
             table = pd.read_csv(
                 io.BytesIO(content),
@@ -191,7 +192,7 @@ class TextSheet:
                 na_values={place: ["word", head[place][0], ""] for place in floats},
                 keep_default_na=False,
                 skip_blank_lines=False,
-                skipinitialspace=True,
+                skipinitialspace=padded,  # which is slower
                 low_memory=False,
             )
             if len(table) == count + 1:
@@ -234,7 +235,7 @@ def _storage(head: tuple[str, ...], place: int, only: Collection[int] | None) ->
     Of a column that is not needed, enough bytes are kept to know a blank row, a header or a total.
     """
     if only is not None and place not in only:
-        return f"S{max(len(head[0].encode()) + 2, 16)}"
+        return f"S{max(len(head[0].encode()) + 2, 8)}"
     return "category" if only is not None and len(set(head)) < len(head) / 2 else "object"
 
 

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from hcm.data.files.remarks import warn
 
 from hcm.core.alphabet import Symbol
 from hcm.core.errors import InputError, check_flag, check_float
 from hcm.data.files.formats import format_of
 from hcm.data.files.options import Options
 from hcm.data.files.recipe import Recipe, changed_options
+from hcm.data.files.remarks import warn
 from hcm.data.files.sequences import SequenceReader
-from hcm.data.files.text import TABLE_SUFFIXES, open_files
+from hcm.data.files.text import TABLE_SUFFIXES, fingerprints, open_files
 from hcm.data.source import Sequences, Source, Split, hold_out
 from hcm.stats.copies import originals
 
@@ -41,12 +41,15 @@ class FileData(Source):
             raise InputError("data=file needs a file: add data.path=FILE")
         self.holdout = check_float("data.holdout", holdout, 0, 1, ends="[)")
         self.keep_copies = check_flag("data.keep_copies", keep_copies)
+        files = open_files(path)
+        name = path if files[0].frame is None else files[0]
+        inputs = fingerprints([file.path for file in files if file.frame is None])
         self.reading = SequenceReader(**reader).read(path)
-        name = open_files(path)[0] if hasattr(path, "columns") else path
+        self.reading.inputs = inputs
         options = changed_options(SequenceReader, reader)
         for kind in self.reading.kinds & set(_UNITS):  # a new file may be too short to tell
             options.setdefault("unit", _UNITS[kind])
-        self.recipe = Recipe(source="FileData", options=options, suffix=open_files(path)[0].suffix)
+        self.recipe = Recipe(source="FileData", options=options, suffix=files[0].suffix)
         log.info("Read %s: %s", name, self.reading.summary(warnings=False))
         if max(map(len, self.reading.sequences)) == 1:
             raise InputError(

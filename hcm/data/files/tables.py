@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from hcm.core.errors import InputError, as_list, check_int
+from hcm.data.files.cells import column, hits, is_number, place_of
 from hcm.data.files.layout import (
     Header,
     delimited,
@@ -16,9 +19,6 @@ from hcm.data.files.layout import (
     wanted_names,
 )
 from hcm.data.files.remarks import note, warn
-
-from hcm.core.errors import InputError, as_list, check_int
-from hcm.data.files.cells import column, hits, is_number, place_of
 from hcm.data.files.sheets import (
     FrameSheet,
     TextSheet,
@@ -38,7 +38,8 @@ __all__ = ["DataTable", "TableReader", "column", "only_table", "read_table"]
 
 Sheet = TextSheet | WorkbookSheet | FrameSheet
 
-_FOOT = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+_FOOT = re.compile(r"(grand to.*|totals?|sum|mean|average):?", re.IGNORECASE)
+_FOOT_ROWS = 50
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -143,11 +144,11 @@ class DataTable:
         """Without rows of comment, which start with "# ", and without totals at the foot."""
         if isinstance(self.sheet, FrameSheet):
             return data
-        rows = np.flatnonzero(data)
         left_out = []
-        if not isinstance(self.sheet, TextSheet) or "\n# " in self.sheet.text:
-            left_out = [row for row in rows if _text(columns[0][row]).startswith("# ")]
-        for row in rows[:0:-1][:5]:
+        if not isinstance(self.sheet, TextSheet) or "#" in self.sheet.text:
+            left_out = [r for r in np.flatnonzero(data) if _text(columns[0][r]).startswith("# ")]
+        foot = max(int(data.argmax()) + 1, len(data) - _FOOT_ROWS)
+        for row in foot + np.flatnonzero(data[foot:])[::-1]:
             cells = next((cells for cells in columns if _text(cells[row])), columns[0])
             if not _FOOT.fullmatch(word := _text(cells[row])) or _equal(cells, word).sum() > 1:
                 break
@@ -196,6 +197,8 @@ def _among(cells: Any, texts: list[str]) -> np.ndarray:
         return np.isnan(cells)
     if cells.dtype.kind == "S":  # which cuts the texts short as it did the cells
         return np.isin(np.strings.strip(cells), np.array([t.encode() for t in texts], cells.dtype))
+    if isinstance(cells, pd.Categorical):
+        return cells.categories.isin(texts).take(cells.codes)
     return pd.Series(cells, dtype=cells.dtype, copy=False).isin(texts).to_numpy()
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -95,7 +94,7 @@ class Times:
     """Of each row, with NaN for none."""
 
     starts: np.ndarray
-    ends: np.ndarray
+    ends: np.ndarray | None
     unit: str  # "seconds" or "frames"
     form: str  # of the starts as they were written: "numbers", "clock" or "dates"
 
@@ -116,18 +115,18 @@ class TimeReader:
         """
         starts, form = self.values(start)
         unit = self._unit(start, starts, end) if form == "numbers" else "s"
-        days: Any = 0
+        starts, days = _scaled(starts, unit), np.zeros(1)
         if date is not None and form == "clock":
             days, form = self.values(date)[0], "dates"
-        starts = starts * UNITS[unit][1] / UNITS[unit][2] + days
-        ends = np.full(len(starts), np.nan) if end is None else self._ends(end, starts, unit, days)
-        origin = np.nanmin(starts) if form == "dates" or unit == "days" else 0
-        return Times(
-            starts - origin, ends - origin, "frames" if unit == "frames" else "seconds", form
-        )
+            starts = starts + days
+        ends = None if end is None else self._ends(end, starts, unit, days)
+        if form == "dates" or unit == "days":
+            origin = np.nanmin(starts)
+            starts, ends = starts - origin, None if ends is None else ends - origin
+        return Times(starts, ends, "frames" if unit == "frames" else "seconds", form)
 
     def _unit(self, start: pd.Series, values: np.ndarray, end: pd.Series | None) -> str:
-        name, known = plain_name(start.name), values[~np.isnan(values)]
+        name = plain_name(start.name)
         beside_maximum = end is not None and plain_name(end.name).endswith("max")
         if unit := self.time_unit or (None if beside_maximum else unit_of(start.name)):
             return unit
@@ -136,11 +135,9 @@ class TimeReader:
                 f"{describe(start)} could be minutes, or a minimum in seconds: set "
                 "data.time_unit=min or data.time_unit=s"
             )
-        low, high = known.min(initial=np.inf), known.max(initial=0)
-        if (
-            re.search("stamp|date", name)
-            and _SPREADSHEET_DAYS[0] < low <= high < _SPREADSHEET_DAYS[1]
-        ):
+        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+        may_be_days = _SPREADSHEET_DAYS[0] < low <= high < _SPREADSHEET_DAYS[1]
+        if may_be_days and (re.search("stamp|date", name) or (values % 1 > 0).any()):
             raise InputError(
                 f"{describe(start)} could be a spreadsheet's day numbers, or seconds: set "
                 "data.time_unit=days or data.time_unit=s"
@@ -148,9 +145,9 @@ class TimeReader:
         for unit in ("ms", "us", "ns"):  # since 1970, as computers stamp them
             if 3e8 < low / UNITS[unit][2] <= high / UNITS[unit][2] < 3e9:
                 return unit
-        return "frames" if self.fps and not (known % 1).any() else "s"
+        return "frames" if self.fps and not (values % 1 > 0).any() else "s"
 
-    def _ends(self, end: pd.Series, starts: np.ndarray, unit: str, days: Any) -> np.ndarray:
+    def _ends(self, end: pd.Series, starts: np.ndarray, unit: str, days: np.ndarray) -> np.ndarray:
         ends, form = self.values(end)
         own = "s" if form != "numbers" else unit_of(end.name) or unit
         fractions = (ends % 1 > 0).any() and not (starts % 1 > 0).any() and not self.time_unit
@@ -159,7 +156,7 @@ class TimeReader:
                 f"{describe(end)} and the starts are not both in frames or both in times: name two "
                 "such columns with data.time=[START,END], or set data.time_unit"
             )
-        ends = ends * UNITS[own][1] / UNITS[own][2]
+        ends = _scaled(ends, own)
         if _DURATION.search(" ".join(_words(end.name))):
             return starts + ends
         if form == "clock":  # which may have passed midnight
@@ -216,6 +213,11 @@ class TimeReader:
             f"{source}: {example} could start with the day or with the month: set "
             "data.dayfirst=true or data.dayfirst=false"
         )
+
+
+def _scaled(values: np.ndarray, unit: str) -> np.ndarray:
+    _, times, by = UNITS[unit]
+    return values if times == by else values * times / by
 
 
 def clock_seconds(text: str) -> float:

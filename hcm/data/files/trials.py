@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from hcm.data.files.remarks import gathering_remarks, warn
 
 from hcm.core.alphabet import Symbol
 from hcm.core.errors import InputError, as_list, check_choice, check_float
 from hcm.data.files.cells import MISSING, NULLS, Filter, column, describe, labels, numbers
+from hcm.data.files.remarks import gathering_remarks, warn
 from hcm.data.files.tables import TableReader
 from hcm.data.files.text import EmptyFileError, File, fingerprints, open_files
 

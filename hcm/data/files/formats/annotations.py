@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from math import isclose, prod
 
 import numpy as np
-from hcm.data.files.times import clock_seconds
 
 from hcm.core.errors import InputError
 from hcm.data.files.cells import is_number, place_of
@@ -14,6 +13,7 @@ from hcm.data.files.events import Annotation, Events
 from hcm.data.files.formats import register
 from hcm.data.files.options import Options
 from hcm.data.files.text import File, check_bytes
+from hcm.data.files.times import clock_seconds
 
 Tier = tuple[str, list[Annotation]]  # with its name
 

@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
-from hcm.data.files.formats.table import read_table
 
 from hcm.core.errors import InputError
 from hcm.data.files.events import Annotation, Events
 from hcm.data.files.formats import OF_TIMES, register
 from hcm.data.files.formats.annotations import tier_events
+from hcm.data.files.formats.table import read_table
 from hcm.data.files.options import Options
 from hcm.data.files.text import EmptyFileError, File
 

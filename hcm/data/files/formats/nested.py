@@ -9,17 +9,17 @@ from itertools import compress
 from typing import Any
 
 import pandas as pd
-from hcm.data.files.formats.table import read_table
-from hcm.data.files.remarks import warn
-from hcm.data.files.strings import hidden_sequences, share_letters, symbols_in
-from hcm.data.files.times import is_clock, is_start
 
 from hcm.core.alphabet import as_symbol
 from hcm.core.errors import InputError, as_list
 from hcm.data.files.events import Events
 from hcm.data.files.formats import OF_TIMES, register
+from hcm.data.files.formats.table import read_table
 from hcm.data.files.options import Options
+from hcm.data.files.remarks import warn
+from hcm.data.files.strings import hidden_sequences, share_letters, symbols_in
 from hcm.data.files.text import File
+from hcm.data.files.times import is_clock, is_start
 
 Found = list[tuple[str, Any, dict[str, Any]]]  # the keys on the way, a value, and its record
 _EVERY_KEY = "*"

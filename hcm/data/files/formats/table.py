@@ -6,16 +6,16 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from hcm.data.files.roles import Roles, roles_of, sample, status_column
-from hcm.data.files.rows import each_sheet, row_events
-from hcm.data.files.strings import hidden_sequences, symbols_in, tokens
 
 from hcm.core.errors import InputError, as_list
 from hcm.data.files.cells import check_labels, describe, has_column, labels, plain_name
 from hcm.data.files.events import Events
 from hcm.data.files.formats import OF_TABLES, OF_TIMES, register
 from hcm.data.files.options import Options
+from hcm.data.files.roles import Roles, roles_of, sample, status_column
+from hcm.data.files.rows import each_sheet, row_events
 from hcm.data.files.sheets import WITHIN_CELL
+from hcm.data.files.strings import hidden_sequences, symbols_in, tokens
 from hcm.data.files.tables import DataTable
 from hcm.data.files.text import File
 
@@ -69,7 +69,8 @@ def _roles(table: DataTable, options: Options) -> Roles:
     if chosen == "raven" or (chosen == "auto" and has(*_RAVEN)):
         if not (given or has("Annotation")):
             raise _choose_a_column(table.source, "is a Raven table", table.header.names)
-        roles = roles_of(table, options, given or ["Annotation"])
+        timed = replace(options, time=options.time or _RAVEN[1:])
+        roles = roles_of(table, timed, given or ["Annotation"])
         # A selection has a row for each view and channel that shows it.
         return replace(roles, evidence="export", same_event=list(_RAVEN), annotations=True)
     is_log = has("Start (s)", "Stop (s)") or status_column(table, table.header.names)

@@ -6,14 +6,14 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from hcm.data.files.roles import roles_of
-from hcm.data.files.rows import chosen_rows, each_sheet, group_codes, row_events
 
 from hcm.core.errors import InputError, as_list
 from hcm.data.files.cells import check_labels, choose, describe, range_ends
 from hcm.data.files.events import Events
 from hcm.data.files.formats import OF_TABLES, OF_TIMES, register
 from hcm.data.files.options import Options
+from hcm.data.files.roles import roles_of
+from hcm.data.files.rows import chosen_rows, each_sheet, group_codes, row_events
 from hcm.data.files.tables import DataTable
 from hcm.data.files.text import File
 
