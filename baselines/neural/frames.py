@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import field
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,13 @@ import torch
 from torch import nn
 
 from baselines.neural.tensors import evaluating, load_weights, log_probabilities, pack_tensors
+from baselines.neural.trained import Trained
 from hcm.core.alphabet import END
 from hcm.core.errors import InputError, check_int
 from hcm.grid.frames import as_frames, values_of
 from hcm.grid.model import FrameModel
 from hcm.training.data import SequenceDataModule
-from hcm.training.devices import resolve_device
-from hcm.training.recipe import Recipe
+from hcm.training.recipe import with_options
 from hcm.training.run import train
 
 MAX_WEIGHTS = 100_000_000
@@ -74,40 +75,32 @@ class FrameModule(nn.Module):
         return torch.cat([self.step(inputs)[0], last], dim=1)
 
 
-class FrameLSTM(FrameModel):
+@with_options
+class FrameLSTM(Trained, FrameModel):
     """Predicts each cell from the earlier frames and from the cells before it in its own frame.
 
     It takes what `hcm.GridHCM` takes. The options are those of `LSTM`, counted in frames.
     """
 
-    _before_refit: dict[str, Any] | None = None
+    layers: int = 1
+    units: int = 40
+    learning_rate: float = 0.03
+    weight_decay: float = 0.1
+    window: int = 16
+    batch_size: int = 8
+    patience: int = 20
+    refit: bool = False
+    # It has none of these options.
+    anneal: bool = field(default=False, init=False)
+    budget: float | None = field(default=None, init=False)
+    epochs: int | None = field(default=None, init=False)
+    carry_state: bool = field(default=False, init=False)
 
-    def __init__(
-        self,
-        *,
-        layers: int = 1,
-        units: int = 40,
-        learning_rate: float = 0.03,
-        weight_decay: float = 0.1,
-        clip: float | None = 1.0,
-        window: int = 16,
-        batch_size: int = 8,
-        validation: float = 0.15,
-        patience: int = 20,
-        max_steps: int = 10_000,
-        refit: bool = False,
-        device: str = "auto",
-        seed: int | None = 0,
-    ) -> None:
-        self.layers = check_int("layers", layers, 1, 100)
-        self.units = check_int("units", units, 1, 8192)
-        self.learning_rate, self.weight_decay, self.clip = learning_rate, weight_decay, clip
-        self.window, self.batch_size = check_int("window", window, 2), batch_size
-        self.validation, self.patience, self.max_steps = validation, patience, max_steps
-        self.refit, self.device, self.seed = refit, str(device), seed
-        self.chosen: dict[str, Any] = {}  # nothing is tuned
-        self._recipe()  # checks the rest
-        resolve_device(self.device)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.layers = check_int("layers", self.layers, 1, 100)
+        self.units = check_int("units", self.units, 1, 8192)
+        self.window = check_int("window", self.window, 2)
 
     @property
     def module(self) -> FrameModule:
@@ -115,17 +108,11 @@ class FrameLSTM(FrameModel):
         self._fitted()
         return self._module
 
-    def _recipe(self) -> Recipe:
-        return Recipe.of(vars(self))
-
     def _tunable(self) -> dict[str, Any]:
         return {}
 
     def _network(self) -> nn.Module | None:
         return None if self._shape is None else self._module
-
-    def _verify(self) -> None:
-        """It cannot look ahead."""
 
     def _build(self) -> None:
         sites, values = math.prod(self._fitted()), len(self.alphabet)
@@ -135,12 +122,7 @@ class FrameLSTM(FrameModel):
                 f"frames of {sites:,} points with {values:,} values are too large for this "
                 "network: use smaller frames, fewer values, or lower units, window or batch_size"
             )
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(
-                int(np.random.default_rng(self.seed).integers(2**63))
-            )
-            module = FrameModule(sites, values, self.units, self.layers)
-        self._module = module.to(resolve_device(self.device)).eval()
+        self._module, _ = self._seeded(lambda: FrameModule(sites, values, self.units, self.layers))
 
     def _prepare(self, data: Any, alphabet: Any, chosen: Mapping[str, Any]) -> np.ndarray:
         frames = self._adopt(data, alphabet)
@@ -200,10 +182,6 @@ class FrameLSTM(FrameModel):
                     codes[t + 1, site] = np.argmax(np.maximum(hidden, 0) @ readout[site] + noisy)
                     hidden = hidden + cells[site, codes[t + 1, site]]
         return np.array(self.alphabet, np.int32)[codes[1:]]
-
-    def _settings(self) -> dict[str, Any]:
-        """The device is left out, so that the file opens on any machine."""
-        return {name: value for name, value in super()._settings().items() if name != "device"}
 
     def _state(self) -> dict[str, Any]:
         return {"weights": pack_tensors(self.module.state_dict())}

@@ -11,14 +11,14 @@ from torch import nn
 from baselines.neural.adaptive import BLOCK, USUAL_GATE, USUAL_SHARE, AdaptingNetwork, WithStates
 from baselines.neural.replay import Replay
 from baselines.neural.tensors import evaluating, load_weights, log_probabilities, pack_tensors
+from baselines.neural.trained import Trained
 from hcm.core.alphabet import END, Alphabet, Corpus, Symbol, in_order
 from hcm.core.errors import InputError, check_float, check_int
 from hcm.core.locking import locked
 from hcm.core.streaming import StreamingModel
 from hcm.core.tracks import GatedReader, last_part
 from hcm.training.data import SequenceDataModule, held_out
-from hcm.training.devices import resolve_device
-from hcm.training.recipe import Recipe
+from hcm.training.recipe import with_options
 from hcm.training.run import train
 from hcm.training.windows import Text
 
@@ -30,75 +30,25 @@ _BLOCK = 256  # the steps that are scored in one call
 _SCORED = 8192  # the most symbols in one call, over all its sequences
 
 
-class Network(StreamingModel):
-    """A model of the next symbol, trained by gradient descent.
+@with_options
+class Network(Trained, StreamingModel):
+    """A model of the next symbol, trained by gradient descent. See also `TrainingOptions`.
 
     Args:
-        layers: How many are stacked.
-        units: The width of the embedding and of each layer.
-        dropout: While training: between layers, or before and after a single recurrent one.
-        learning_rate: AdamW's.
-        weight_decay: AdamW's. Beyond 3,000 training symbols it falls with their square root.
-        clip: The largest norm of the gradient, or None.
-        window: The length of the training windows.
-        batch_size: Windows per step.
-        validation: The share of the training data that decides when to stop.
-            It is widened to 60 symbols or twice the share, and narrowed to 10,000 symbols.
-        patience: Stop after this many validations without progress.
-        max_steps: A run stops here at the latest.
-        refit: Then go on from the best weights for a short while, on all the data.
-        anneal: Lower the learning rate in a straight line, to reach 0 at `max_steps`.
-        budget: If given, try other sizes, rates, regularisation and windows on validation data,
-            for this many passes over the data in all. `chosen` then has the best.
-        epochs: If given, train on every window in order this many times, without validation.
-        carry_state: With `epochs`, recur across a batch's windows and on into the next batch.
         update_every: `partial_fit` and `observe` take a gradient step after this many symbols.
         memory: Such a step replays windows from this many of the latest symbols.
-        device: "auto", "cpu", "gpu" or a torch device's name.
-        seed: For the weights, the batches and dropout.
     """
+
+    update_every: int = 4
+    memory: int = 1000
 
     adaptation = "cache of hidden states, and gradient steps"
     _alphabet_can_grow = False
-    _before_refit: dict[str, Any] | None = None
 
-    def __init__(
-        self,
-        *,
-        layers: int = 3,
-        units: int = 40,
-        dropout: float = 0.0,
-        learning_rate: float = 0.01,
-        weight_decay: float = 0.5,
-        clip: float | None = 1.0,
-        window: int = 32,
-        batch_size: int = 16,
-        validation: float = 0.15,
-        patience: int = 3,
-        max_steps: int = 10_000,
-        refit: bool = True,
-        anneal: bool = False,
-        budget: float | None = None,
-        epochs: int | None = None,
-        carry_state: bool = False,
-        update_every: int = 4,
-        memory: int = 1000,
-        device: str = "auto",
-        seed: int | None = 0,
-    ) -> None:
-        self.layers = check_int("layers", layers, 1, 100)
-        self.units = check_int("units", units, 1, 8192)
-        self.dropout = check_float("dropout", dropout, 0, 1, ends="[)")
-        self.learning_rate, self.weight_decay, self.clip = learning_rate, weight_decay, clip
-        self.window, self.batch_size, self.validation = window, batch_size, validation
-        self.patience, self.max_steps, self.epochs = patience, max_steps, epochs
-        self.refit, self.anneal, self.budget, self.carry_state = refit, anneal, budget, carry_state
-        self.chosen: dict[str, Any] = {}
-        self.update_every = check_int("update_every", update_every, 1)
-        self.memory = check_int("memory", memory, 1)
-        self.device, self.seed = str(device), seed
-        self._recipe()  # checks the rest
-        resolve_device(self.device)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.update_every = check_int("update_every", self.update_every, 1)
+        self.memory = check_int("memory", self.memory, 1)
 
     @abstractmethod
     def _new_module(self, symbols: int) -> nn.Module:
@@ -162,18 +112,11 @@ class Network(StreamingModel):
             self._module, WithStates(self._module, symbols), symbols, rate, BLOCK
         )
 
-    def _recipe(self) -> Recipe:
-        return Recipe.of(vars(self) | self.chosen)
-
     def _tunable(self) -> dict[str, Any]:
-        names = ("units", "dropout", "learning_rate", "weight_decay", "window")
-        return {name: getattr(self, name) for name in names}
+        return {"learning_rate": self.learning_rate, "weight_decay": self.weight_decay}
 
     def _network(self) -> nn.Module | None:
         return None if self._alphabet is None else self._module
-
-    def _verify(self) -> None:
-        """Our own networks cannot look ahead."""
 
     def _begin(self) -> None:
         self._start(self._fitted(), self.chosen)
@@ -184,11 +127,8 @@ class Network(StreamingModel):
                 f"{len(alphabet):,} different symbols are more than a network's limit of "
                 f"{MAX_NETWORK_ALPHABET:,}"
             )
-        seed = int(np.random.default_rng(self._recipe().seed).integers(2**63))
         tuned = type(self)(**self.get_params() | dict(chosen)) if chosen else self
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            self._module = tuned._new_module(len(alphabet)).to(resolve_device(self.device)).eval()
+        self._module, seed = self._seeded(lambda: tuned._new_module(len(alphabet)))
         self._alphabet, self._seen_while_open, self.chosen = alphabet, None, dict(chosen)
         self._before_refit = None
         self._replay = Replay(self._module, self._recipe(), self.update_every, self.memory, seed)
@@ -274,10 +214,6 @@ class Network(StreamingModel):
             "chosen": self.chosen,
         }
 
-    def _settings(self) -> dict[str, Any]:
-        """The device is left out, so that the file opens on any machine."""
-        return {name: value for name, value in super()._settings().items() if name != "device"}
-
     def _restore(self, state: dict[str, Any]) -> None:
         chosen = state.get("chosen", {})
         if not set(chosen) <= {*self._tunable(), "batch_size"}:
@@ -285,3 +221,28 @@ class Network(StreamingModel):
         self._start(self._fitted(), chosen)
         load_weights(self.module, state["weights"])
         self._replay.restore(state["replay"], len(self._fitted()))
+
+
+@with_options
+class LayeredNetwork(Network):
+    """A network of our own, whose size is an option.
+
+    Args:
+        layers: How many are stacked.
+        units: The width of the embedding and of each layer.
+        dropout: While training: between layers, or before and after a single recurrent one.
+    """
+
+    layers: int = 3
+    units: int = 40
+    dropout: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.layers = check_int("layers", self.layers, 1, 100)
+        self.units = check_int("units", self.units, 1, 8192)
+        self.dropout = check_float("dropout", self.dropout, 0, 1, ends="[)")
+
+    def _tunable(self) -> dict[str, Any]:
+        names = ("units", "dropout", "learning_rate", "weight_decay", "window")
+        return {name: getattr(self, name) for name in names}

@@ -1,12 +1,12 @@
 """Recurrent networks."""
 
-from functools import partialmethod
 from typing import Any
 
 import torch
 from torch import nn
 
-from baselines.neural.network import Network
+from baselines.neural.network import LayeredNetwork
+from hcm.training.recipe import with_options
 
 
 class RecurrentModule(nn.Module):
@@ -42,26 +42,32 @@ class RecurrentModule(nn.Module):
         return self.readout(self.dropout(hidden) if single else hidden), after
 
 
-class LSTM(Network):
-    """The paper's "RNN": by default 3 layers of 40 units, trained well. Options: see `Network`."""
+class LSTM(LayeredNetwork):
+    """The paper's "RNN": by default 3 layers of 40 units, trained well."""
 
     def _new_module(self, symbols: int) -> nn.Module:
         return RecurrentModule(nn.LSTM, symbols, self.units, self.layers, self.dropout)
 
 
-class GRU(Network):
-    """Gated recurrent units, as many weights as `LSTM`. Options: see `Network`."""
+@with_options
+class GRU(LayeredNetwork):
+    """Gated recurrent units, as many weights as `LSTM`."""
 
-    __init__ = partialmethod(Network.__init__, layers=1, units=80, weight_decay=1.0)
+    layers: int = 1
+    units: int = 80
+    weight_decay: float = 1.0
 
     def _new_module(self, symbols: int) -> nn.Module:
         return RecurrentModule(nn.GRU, symbols, self.units, self.layers, self.dropout)
 
 
-class ElmanRNN(Network):
-    """Plain recurrence with tanh, as many weights as `LSTM`. Options: see `Network`."""
+@with_options
+class ElmanRNN(LayeredNetwork):
+    """Plain recurrence with tanh, as many weights as `LSTM`."""
 
-    __init__ = partialmethod(Network.__init__, layers=1, units=138, learning_rate=0.003)
+    layers: int = 1
+    units: int = 138
+    learning_rate: float = 0.003
 
     def _new_module(self, symbols: int) -> nn.Module:
         return RecurrentModule(nn.RNN, symbols, self.units, self.layers, self.dropout)

@@ -9,7 +9,7 @@ from torch import nn
 from baselines.neural.tensors import evaluating, log_probabilities, pack_tensors, unpack_tensors
 from hcm.core.alphabet import END
 from hcm.training.devices import repeatable, seed_torch
-from hcm.training.recipe import Recipe, window_nats
+from hcm.training.recipe import Recipe, window_loss
 from hcm.training.windows import Text
 
 
@@ -59,7 +59,7 @@ class Replay:
         with torch.random.fork_rng(gpus), repeatable(device), torch.enable_grad():
             seed_torch(int(rng.integers(2**63)), device)
             self._optimizer.zero_grad()
-            (window_nats(module.train(), windows.to(device)) / targets).backward()
+            (window_loss(module.train(), windows.to(device))[1] / targets).backward()
             recipe.clip_gradients(module)
             self._optimizer.step()
         module.train(training)

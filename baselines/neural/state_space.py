@@ -1,11 +1,10 @@
 """A state-space model: a gated linear recurrence."""
 
-from functools import partialmethod
-
 import torch
 from torch import nn
 
-from baselines.neural.network import Network
+from baselines.neural.network import LayeredNetwork
+from hcm.training.recipe import with_options
 
 
 def linear_scan(
@@ -43,15 +42,18 @@ class GatedRecurrence(nn.Module):
         self.merge = nn.Linear(units, units)
 
     def forward(
-        self, hidden: torch.Tensor, start: torch.Tensor | None
+        self, hidden: torch.Tensor, start: torch.Tensor | None, moves: torch.Tensor | None = None
     ) -> tuple[torch.Tensor, torch.Tensor]:
+        """Where `moves` (batch, time, 1) is 0, the state stays as if that step were left out."""
         keep, value, gate = self.project(hidden).chunk(3, dim=-1)
         keep = (keep + self.keep_bias).sigmoid()
+        if moves is not None:
+            keep = 1 - moves * (1 - keep)
         states = self.states(linear_scan(keep, (1 - keep) * value, start))
         return self.merge(states * nn.functional.silu(gate)), states[:, -1]
 
 
-class Block(nn.Module):
+class StateSpaceLayer(nn.Module):
     def __init__(self, units: int, dropout: float) -> None:
         super().__init__()
         self.recurrence_norm, self.mlp_norm = nn.LayerNorm(units), nn.LayerNorm(units)
@@ -62,9 +64,9 @@ class Block(nn.Module):
         self.dropout = nn.Dropout(dropout)
 
     def forward(
-        self, hidden: torch.Tensor, start: torch.Tensor | None
+        self, hidden: torch.Tensor, start: torch.Tensor | None, moves: torch.Tensor | None = None
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        recalled, last = self.recurrence(self.recurrence_norm(hidden), start)
+        recalled, last = self.recurrence(self.recurrence_norm(hidden), start, moves)
         hidden = hidden + self.dropout(recalled)
         return hidden + self.dropout(self.mlp(self.mlp_norm(hidden))), last
 
@@ -73,7 +75,7 @@ class StateSpaceModule(nn.Module):
     def __init__(self, symbols: int, units: int, layers: int, dropout: float) -> None:
         super().__init__()
         self.embedding = nn.Embedding(symbols + 1, units)  # row 0 is the start of a sequence
-        self.layers = nn.ModuleList(Block(units, dropout) for _ in range(layers))
+        self.layers = nn.ModuleList(StateSpaceLayer(units, dropout) for _ in range(layers))
         self.readout = nn.Sequential(nn.LayerNorm(units), nn.Linear(units, symbols))
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
@@ -90,13 +92,13 @@ class StateSpaceModule(nn.Module):
         return self.readout(hidden), after
 
 
-class StateSpace(Network):
-    """Pre-norm blocks round a gated linear recurrence, as many weights as `LSTM`.
+@with_options
+class StateSpace(LayeredNetwork):
+    """Pre-norm blocks round a gated linear recurrence, as many weights as `LSTM`."""
 
-    Options: see `Network`.
-    """
-
-    __init__ = partialmethod(Network.__init__, layers=2, units=49, weight_decay=1.0)
+    layers: int = 2
+    units: int = 49
+    weight_decay: float = 1.0
 
     def _new_module(self, symbols: int) -> nn.Module:
         return StateSpaceModule(symbols, self.units, self.layers, self.dropout)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from dataclasses import field
 from typing import Any, Self
 
 from torch import nn
@@ -13,11 +14,13 @@ from hcm.core.errors import InputError, check_int, describe
 from hcm.core.persistence import NeedsCodeError
 from hcm.core.storage import plain
 from hcm.training.checkpoint import find_architecture
+from hcm.training.recipe import with_options
 
 # The architectures that the user has named in this process. A file can pick among these alone.
 _NAMED: dict[str, Callable[..., Any]] = {}
 
 
+@with_options
 class TorchModel(Network):
     """Your module, trained, scored, sampled and stored as our networks are.
 
@@ -30,59 +33,26 @@ class TorchModel(Network):
         context: The most steps that the module sees at once when it scores and samples. The
             default is `window`, which suits learned positions. A recurrent module can take more.
 
-    The other options are those of `LSTM`. A `budget` tunes the rate and the weight decay.
+    The other options are those of `Network`. A `budget` tunes the rate and the weight decay.
     """
 
-    _module: Adapter
+    architecture: Callable[..., nn.Module] | str
+    options: Mapping[str, Any] | None = None
+    context: int | None = None
+    learning_rate: float = 0.003
+    patience: int = 5
+    carry_state: bool = field(default=False, init=False)
+    _module: Adapter = field(init=False)
 
-    def __init__(
-        self,
-        *,
-        architecture: Callable[..., nn.Module] | str,
-        options: Mapping[str, Any] | None = None,
-        context: int | None = None,
-        learning_rate: float = 0.003,
-        weight_decay: float = 0.5,
-        clip: float | None = 1.0,
-        window: int = 32,
-        batch_size: int = 16,
-        validation: float = 0.15,
-        patience: int = 5,
-        max_steps: int = 10_000,
-        refit: bool = True,
-        anneal: bool = False,
-        budget: float | None = None,
-        epochs: int | None = None,
-        update_every: int = 4,
-        memory: int = 1000,
-        device: str = "auto",
-        seed: int | None = 0,
-    ) -> None:
-        super().__init__(
-            learning_rate=learning_rate,
-            weight_decay=weight_decay,
-            clip=clip,
-            window=window,
-            batch_size=batch_size,
-            validation=validation,
-            patience=patience,
-            max_steps=max_steps,
-            refit=refit,
-            anneal=anneal,
-            budget=budget,
-            epochs=epochs,
-            update_every=update_every,
-            memory=memory,
-            device=device,
-            seed=seed,
-        )
-        if not isinstance(options, Mapping | None):
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.options, Mapping | None):
             raise InputError(
-                f"options must map the architecture's arguments to values: {options!r}"
+                f"options must map the architecture's arguments to values: {self.options!r}"
             )
-        self.architecture, self.options = architecture, options
-        self.context = None if context is None else check_int("context", context, int(window))
-        self._builder = find_architecture(architecture)
+        if self.context is not None:
+            self.context = check_int("context", self.context, self.window)
+        self._builder = find_architecture(self.architecture)
         if (name := _name(self._builder)) is not None:
             _NAMED[name] = self._builder
 
@@ -101,7 +71,7 @@ class TorchModel(Network):
             ) from error
         if not isinstance(module, nn.Module):
             raise InputError(f"architecture must give an nn.Module, not {type(module).__name__}")
-        adapter = Adapter(module, symbols, self.context or int(self.window))
+        adapter = Adapter(module, symbols, self.context or self.window)
         check_module(adapter)
         return adapter
 
@@ -116,9 +86,6 @@ class TorchModel(Network):
         with_states = Adapter(WithStates(adapter.module, symbols), symbols, context)
         with_states.can_step = False
         return AdaptingNetwork(adapter, with_states, symbols, rate, max(BLOCK, context // 8))
-
-    def _tunable(self) -> dict[str, Any]:
-        return {"learning_rate": self.learning_rate, "weight_decay": self.weight_decay}
 
     def _settings(self) -> dict[str, Any]:
         """The architecture's name is stored to be shown, and is never imported."""

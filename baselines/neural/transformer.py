@@ -1,13 +1,13 @@
 """A causal Transformer."""
 
 import math
-from functools import partialmethod
 
 import torch
 from torch import nn
 
-from baselines.neural.network import Network
+from baselines.neural.network import LayeredNetwork
 from hcm.core.errors import InputError
+from hcm.training.recipe import with_options
 
 HEADS = 6
 Past = tuple[torch.Tensor, torch.Tensor]  # keys and values: (batch, head, time, width)
@@ -46,7 +46,7 @@ class Attention(nn.Module):
         return self.merge(mixed.flatten(2)), (key[:, :, -span:], value[:, :, -span:])
 
 
-class Block(nn.Module):
+class TransformerLayer(nn.Module):
     def __init__(self, units: int, heads: int, span: int, dropout: float) -> None:
         super().__init__()
         self.attention_norm, self.mlp_norm = nn.LayerNorm(units), nn.LayerNorm(units)
@@ -68,7 +68,9 @@ class TransformerModule(nn.Module):
     ) -> None:
         super().__init__()
         self.embedding = nn.Embedding(symbols + 1, units)  # row 0 is the start of a sequence
-        self.layers = nn.ModuleList(Block(units, heads, span, dropout) for _ in range(layers))
+        self.layers = nn.ModuleList(
+            TransformerLayer(units, heads, span, dropout) for _ in range(layers)
+        )
         self.readout = nn.Sequential(nn.LayerNorm(units), nn.Linear(units, symbols))
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
@@ -85,10 +87,13 @@ class TransformerModule(nn.Module):
         return self.readout(hidden), after
 
 
-class Transformer(Network):
-    """Pre-norm blocks whose attention reaches back one training window. Options: see `Network`."""
+@with_options
+class Transformer(LayeredNetwork):
+    """Pre-norm blocks whose attention reaches back one training window."""
 
-    __init__ = partialmethod(Network.__init__, layers=2, units=48, weight_decay=1.0)
+    layers: int = 2
+    units: int = 48
+    weight_decay: float = 1.0
 
     def _new_module(self, symbols: int) -> nn.Module:
         if self.units % HEADS:

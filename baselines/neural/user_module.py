@@ -11,7 +11,7 @@ from hcm.core.alphabet import END
 from hcm.core.errors import InputError, describe
 
 _CHECKED_STEPS = 24
-_ROUNDING = 1e-4  # of the largest logit, between calls of one shape
+_ROUNDING = 1e-4  # between calls of one shape
 _OTHER_KERNEL = 1e-2  # calls of different shapes may run different kernels, as coarse as TF32
 
 
@@ -79,7 +79,7 @@ def check_module(adapter: Adapter) -> None:
         logits, others = _logits(adapter, inputs), (inputs + 1) % indices
 
         def require(found: torch.Tensor, expected: torch.Tensor, slack: float, fault: str) -> None:
-            if not (found - expected).abs().max() <= slack * logits.abs().max():
+            if not _agree(found, expected, slack):
                 raise InputError(f"{name} {fault}")
 
         if (logits >= 0).all() and (logits.sum(-1) - 1).abs().max() < _ROUNDING:
@@ -106,6 +106,17 @@ def check_module(adapter: Adapter) -> None:
         with torch.enable_grad():
             if not (torch.is_inference_mode_enabled() or _logits(adapter, inputs).requires_grad):
                 raise InputError(f"{name} gives logits without gradients: does it detach them?")
+
+
+def _agree(found: torch.Tensor, expected: torch.Tensor, slack: float) -> bool:
+    """Whether two sets of logits give the same distributions, but for rounding.
+
+    Each logit is judged by its own distance from the largest in its row, so that a mask of -1e9 or
+    a constant added to all of them widens no other's tolerance.
+    """
+    one, other = (each - each.amax(-1, keepdim=True) for each in (found, expected))
+    size = torch.maximum(one, other).abs()
+    return bool(((one - other).abs() <= slack * (size + size.max().clamp(max=1))).all())
 
 
 def _logits(adapter: Adapter, inputs: torch.Tensor) -> torch.Tensor:

@@ -183,7 +183,8 @@ def _spelled(chunks: Iterable[Any]) -> list[tuple[Any, ...]]:
 
 
 def _joined(chunks: Iterable[Any]) -> list[Any]:
-    return [symbol for chunk in chunks for symbol in chunk.symbols]
+    """In a parse, a chunk that varies has the spelling of that occurrence as its `form`."""
+    return [symbol for chunk in chunks for symbol in getattr(chunk, "form", chunk.symbols)]
 
 
 def _check_chunks(model: Any) -> None:
@@ -197,7 +198,7 @@ def _check_chunks(model: Any) -> None:
         _require(_joined(chunk.parts) == made_of, f"{chunk.symbols} is not made of its parts")
         _require(chunk.count >= 0, f"{chunk.symbols} has the count {chunk.count}")
     for seq in (_test(), [1, _UNKNOWN, 2]):
-        _require(_joined(model.parse(seq)) == seq, "the chunks of parse, joined, are not the input")
+        _require(_joined(model.parse(seq)) == seq, "the forms of parse, joined, are not the input")
     _require(
         [known[i] for i in model.encode(_test())] == _spelled(model.parse(_test())),
         "encode is not parse as indices into chunks",

@@ -18,10 +18,16 @@ from hcm.core.errors import InputError
 from hcm.training.checkpoint import ModelModule
 from hcm.training.data import SequenceDataModule, WholeData
 from hcm.training.progress import Progress
-from hcm.training.recipe import Recipe, annealed, count_targets, summed_nats, window_nats
+from hcm.training.recipe import (
+    Recipe,
+    annealed,
+    count_targets,
+    summed_nats,
+    window_loss,
+    window_nats,
+)
 from hcm.training.windows import RandomWindows, Text, Windows
 
-_LEAST_STEPS = 40  # at first a deep network can idle at the unigram's loss, so it gets this long
 _LEAST_GAIN = 1e-3  # nats: a smaller gain in validation loss does not renew patience
 _OVERFITTED = 5e-3  # nats: annealing gains late, so only a rise of this much uses up its patience
 _LONGEST_AVERAGE = 100  # steps
@@ -58,7 +64,7 @@ class Trainable(Protocol):
 
 
 class NetworkModule(ModelModule):
-    """Trains a network by its recipe, and leaves it with the weights that validated best.
+    """Trains a network until the Trainer stops, and leaves it with the weights that validated best.
 
     What is validated, and what a checkpoint's model has, is a running average of the weights over
     about half an epoch. `train_bits`, `validation_bits` and `test_bits` are logged.
@@ -140,8 +146,8 @@ class NetworkModule(ModelModule):
         """Lightning's own estimate would start the loader before a resumed fit has restored it."""
         trainer = self.trainer
         per_epoch = trainer.num_training_batches / trainer.accumulate_grad_batches
-        limits = [self.recipe.max_steps, trainer.max_steps, (trainer.max_epochs or -1) * per_epoch]
-        return min(limit for limit in limits if limit > 0)
+        limits = [trainer.max_steps, (trainer.max_epochs or -1) * per_epoch]
+        return min((limit for limit in limits if limit > 0), default=self.recipe.max_steps)
 
     def on_fit_start(self) -> None:
         self._fitting = True
@@ -160,15 +166,17 @@ class NetworkModule(ModelModule):
             self._max_epochs, self.trainer.fit_loop.max_epochs = self.trainer.max_epochs, -1
 
     def training_step(self, batch: torch.Tensor, batch_index: int) -> torch.Tensor:
-        carry = self.recipe.carry_state and self._fitting
-        nats = self._carried_nats(batch) if carry else window_nats(self.network, batch)
+        if self.recipe.carry_state and self._fitting:
+            nats = loss = self._carried_nats(batch)
+        else:
+            nats, loss = window_loss(self.network, batch)
         targets = max(count_targets(batch), 1)
         self._loss = nats.item() / targets
         # Dividing by this batch's own count would favour the symbols of short windows.
         loader = self.trainer.train_dataloader
         if isinstance(loader, RandomWindows):
-            return nats / (loader.mean_targets * batch[0, 0].numel())
-        return nats / targets
+            return loss / (loader.mean_targets * batch[0, 0].numel())
+        return loss / targets
 
     def _carried_nats(self, batch: torch.Tensor) -> torch.Tensor:
         """Recur down the columns of a batch, and on into the next, as without `batch_first`."""
@@ -190,8 +198,7 @@ class NetworkModule(ModelModule):
     def _after_step(self) -> None:
         span = min(max(self.trainer.num_training_batches / 2, 1), _LONGEST_AVERAGE)
         self.progress.update(self.network, self._loss, span if self.recipe.epochs is None else 1)
-        is_done = self.recipe.epochs is None and self.global_step >= self.recipe.max_steps
-        if is_done or self.global_step == self.trainer.max_steps:
+        if self._is_last_step():
             self.trainer.should_stop = True  # unlike the Trainer's own limit, this validates again
         # Logging takes a tenth of a small network's step, so it is done only when someone may look.
         every = self.trainer.log_every_n_steps  # type: ignore[attr-defined]
@@ -199,9 +206,8 @@ class NetworkModule(ModelModule):
         if is_written or self.trainer.is_last_batch or self.trainer.should_stop:
             self.log("train_bits", self._loss / math.log(2), prog_bar=True, batch_size=1)
 
-    def on_train_epoch_end(self) -> None:
-        if self._fitting and self.current_epoch + 1 == self.recipe.epochs:
-            self.trainer.should_stop = True
+    def _is_last_step(self) -> bool:
+        return self.global_step == self.trainer.max_steps
 
     def on_validation_epoch_start(self) -> None:
         if self._fitting:
@@ -218,8 +224,6 @@ class NetworkModule(ModelModule):
             gain = -_OVERFITTED if self.recipe.anneal else _LEAST_GAIN
             self.progress.record(self.network, loss, gain)
         self.progress.swap(self.network)
-        if self.progress.waited >= self.recipe.patience and self.global_step >= _LEAST_STEPS:
-            self.trainer.should_stop = True
 
     def test_step(self, batch: torch.Tensor | WholeData, batch_index: int) -> None:
         self._score(batch)

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, TypeVar, dataclass_transform
 
 import torch
 from torch import nn
@@ -16,25 +16,52 @@ _WARM_UP = 0.02  # the share of an annealed run in which the rate rises
 _MANY_ROWS = 48  # fewer windows are quickest as one batch, however much of it is padding
 
 
-@dataclass(frozen=True, kw_only=True)
-class Recipe:
-    """The options are those of `baselines.LSTM`, and one that tuning sets."""
+Options = TypeVar("Options", bound=type)
 
-    learning_rate: float
-    weight_decay: float
-    clip: float | None
-    window: int
-    batch_size: int
-    validation: float
-    patience: int
-    max_steps: int
-    seed: int | None
+
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
+def with_options(cls: Options) -> Options:
+    """Make a class's annotated attributes, and those of its bases, its constructor's options."""
+    return dataclass(kw_only=True, eq=False, repr=False)(cls)  # type: ignore[return-value]
+
+
+@with_options
+class TrainingOptions:
+    """The options that every network has. A network's class restates those whose default differs.
+
+    Args:
+        learning_rate: AdamW's.
+        weight_decay: AdamW's. Beyond 3,000 training symbols it falls with their square root.
+        clip: The largest norm of the gradient, or None.
+        window: The length of the training windows.
+        batch_size: Windows per step.
+        validation: The share of the training data that decides when to stop.
+            It is widened to 60 symbols or twice the share, and narrowed to 10,000 symbols.
+        patience: Stop after this many validations without progress.
+        max_steps: A run stops here at the latest.
+        refit: Then go on from the best weights for a short while, on all the data.
+        anneal: Lower the learning rate in a straight line, to reach 0 at `max_steps`.
+        budget: If given, try other sizes, rates, regularisation and windows on validation data,
+            for this many passes over the data in all. `chosen` then has the best.
+        epochs: If given, train on every window in order this many times, without validation.
+        carry_state: With `epochs`, recur across a batch's windows and on into the next batch.
+        seed: For the weights, the batches and dropout.
+    """
+
+    learning_rate: float = 0.01
+    weight_decay: float = 0.5
+    clip: float | None = 1.0
+    window: int = 32
+    batch_size: int = 16
+    validation: float = 0.15
+    patience: int = 3
+    max_steps: int = 10_000
+    refit: bool = True
+    anneal: bool = False
+    budget: float | None = None
     epochs: int | None = None
     carry_state: bool = False
-    anneal: bool = False
-    refit: bool = False
-    budget: float | None = None
-    validation_window: int | None = None  # trials with different windows share one for validation
+    seed: int | None = 0
 
     def __post_init__(self) -> None:
         check_float("learning_rate", self.learning_rate, 0, ends="()")
@@ -44,18 +71,25 @@ class Recipe:
             if getattr(self, name) is not None:
                 check_float(name, getattr(self, name), 0, ends="()")
         for name in ("window", "batch_size", "patience", "max_steps"):
-            object.__setattr__(self, name, check_int(name, getattr(self, name), 1))
+            setattr(self, name, check_int(name, getattr(self, name), 1))
         if self.epochs is not None:
-            object.__setattr__(self, "epochs", check_int("epochs", self.epochs, 1))
+            self.epochs = check_int("epochs", self.epochs, 1)
         for name in ("carry_state", "anneal", "refit"):
             check_flag(name, getattr(self, name))
-        object.__setattr__(self, "seed", check_seed(self.seed))
+        self.seed = check_seed(self.seed)
         if self.carry_state and self.epochs is None:
             raise InputError("carry_state needs windows in order: set epochs too")
         if self.epochs is not None and (self.anneal or self.budget is not None):
             raise InputError("epochs is a fixed recipe: it goes with neither anneal nor budget")
         if self.budget is not None and not self.validation:
             raise InputError("a budget for tuning needs validation above 0")
+
+
+@with_options
+class Recipe(TrainingOptions):
+    """The options of one run of training."""
+
+    validation_window: int | None = None  # trials with different windows share one for validation
 
     @classmethod
     def of(cls, settings: dict[str, Any]) -> "Recipe":
@@ -99,6 +133,19 @@ def window_nats(network: nn.Module, windows: torch.Tensor) -> torch.Tensor:
     """The cross-entropy of the windows' targets, each given the steps before it, summed."""
     parts = [summed_nats(network(rows[:, :-1]), rows[:, 1:]) for rows in _by_length(windows)]
     return torch.stack(parts).sum()
+
+
+def window_loss(network: nn.Module, windows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """`window_nats`, and the loss to train on.
+
+    A network with a loss of its own has `with_penalty(inputs)`, which gives the logits and that.
+    """
+    if (with_penalty := getattr(network, "with_penalty", None)) is None:
+        nats = window_nats(network, windows)
+        return nats, nats
+    logits, penalty = with_penalty(windows[:, :-1])
+    nats = summed_nats(logits, windows[:, 1:])
+    return nats, nats + penalty
 
 
 def _by_length(windows: torch.Tensor) -> Iterator[torch.Tensor]:

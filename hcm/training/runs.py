@@ -23,6 +23,7 @@ from hcm.training.tuning import Outcome, Search, Settings
 from hcm.training.windows import Text
 
 LEAST_HELD = 0.03  # a smaller share of the data is not worth a refit
+_LEAST_STEPS = 40  # at first a deep network can idle at the unigram's loss, so it gets this long
 
 
 class Finished(NamedTuple):
@@ -147,7 +148,7 @@ class Runs:
 
 
 class _Run(NetworkModule):
-    """One run, whose recipe and loaders are given."""
+    """One run, whose recipe and loaders are given. The recipe also says when it stops."""
 
     def __init__(self, model: Any, recipe: Recipe, steps_before: int, runs: Runs) -> None:
         super().__init__(model)
@@ -162,6 +163,22 @@ class _Run(NetworkModule):
         """Dropout is seeded by the step, so that a resumed run draws the same."""
         self.started = True
         seed_torch(self._seed + self.current_epoch * 2**32 + batch_index, self.device)
+
+    def _planned_steps(self) -> float:
+        return min(super()._planned_steps(), self.recipe.max_steps)
+
+    def _is_last_step(self) -> bool:
+        is_done = self.recipe.epochs is None and self.global_step >= self.recipe.max_steps
+        return is_done or super()._is_last_step()
+
+    def on_train_epoch_end(self) -> None:
+        if self.current_epoch + 1 == self.recipe.epochs:
+            self.trainer.should_stop = True
+
+    def on_validation_epoch_end(self) -> None:
+        super().on_validation_epoch_end()
+        if self.progress.waited >= self.recipe.patience and self.global_step >= _LEAST_STEPS:
+            self.trainer.should_stop = True
 
     def _after_step(self) -> None:
         super()._after_step()

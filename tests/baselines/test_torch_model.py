@@ -9,10 +9,12 @@ import numpy as np
 import pytest
 import torch
 from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
 from torch import nn
 
 import hcm
-from baselines import TorchModel, torch_model
+from baselines import TorchModel
+from baselines.neural import torch_model
 from hcm import interpret
 from hcm.training import SequenceDataModule, load_checkpoint
 from hcm.training.run import train
@@ -63,6 +65,13 @@ class Finished(Recurrent):
 
     def forward(self, inputs):
         return self.finish(super().forward(inputs))
+
+
+class Masked(Recurrent):
+    """Rules out its first symbol, and adds a constant to the other logits."""
+
+    def forward(self, inputs):
+        return super().forward(inputs).index_fill(-1, torch.tensor(0), -1e9) + 1000
 
 
 class Positions(Recurrent):
@@ -153,6 +162,18 @@ def test_a_stored_model_predicts_as_it_did(example):
     assert model.surprisal("ABCDDABC") == pytest.approx(expected, abs=1e-4)
 
 
+def test_a_causal_module_may_mask_a_symbol():
+    assert quick(Masked).fit(DATA, alphabet="ZABCD").predict_proba(DATA)[:, 0].max() < 1e-100
+
+
+def test_a_search_reaches_the_architectures_options():
+    model, data = quick(Recurrent, options={"units": 2}), [list(DATA)] * 2
+    search = GridSearchCV(model, {"options__units": [3, 5]}, cv=2, error_score="raise").fit(data)
+    assert search.best_estimator_.module.gru.hidden_size == search.best_params_["options__units"]
+    assert model.options == {"units": 2}
+    assert quick(Recurrent).set_params(options__units=4).options == {"units": 4}
+
+
 def test_the_module_gets_n_before_a_sequence():
     model = quick(Recurrent).build("ABCD")
     expected = model.module(torch.tensor([[4, 2, 0]]))[0].softmax(-1).detach().numpy()
@@ -209,6 +230,7 @@ def test_step_spares_the_forward_passes_and_draws_the_same():
     ("architecture", "options", "reason"),
     [
         (Recurrent, {"options": {"bidirectional": True}}, "looks ahead"),
+        (Masked, {"options": {"bidirectional": True}}, "looks ahead"),
         (PeeksLater, {}, "looks ahead"),
         (Recurrent, {"options": {"batch_first": False}}, "batch_first"),
         (Forgetful, {}, "other logits by step"),

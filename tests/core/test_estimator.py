@@ -1,7 +1,11 @@
+import inspect
+
 import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import baselines
 import hcm
@@ -36,6 +40,20 @@ def test_the_other_models_can_be_cloned(model_class):
     model = model_class()
     assert clone(model) is not model
     assert clone(model).set_params(**model.get_params()).get_params() == model.get_params()
+
+
+@pytest.mark.parametrize("name", [*hcm.__all__, *baselines.__all__])
+def test_fit_and_score_take_scikit_learns_y(name):
+    model_class = getattr(hcm, name, None) or getattr(baselines, name)
+    for method in ("fit", "score"):
+        if isinstance(model_class, type) and hasattr(model_class, method):
+            assert list(inspect.signature(getattr(model_class, method)).parameters)[2] == "y"
+
+
+def test_a_model_is_the_last_step_of_a_pipeline():
+    upper = FunctionTransformer(lambda data: [list(map(str.upper, seq)) for seq in data])
+    pipeline = make_pipeline(upper, baselines.NGram()).set_params(ngram__order=4).fit(SEQUENCES)
+    assert pipeline.score(SEQUENCES) == baselines.NGram(order=4).fit(SEQUENCES).score(SEQUENCES)
 
 
 def test_the_clone_of_a_truth_is_that_truth():

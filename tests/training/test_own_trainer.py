@@ -36,6 +36,13 @@ def test_a_fitted_network_is_trained_further():
         trainer(max_steps=2).fit(as_lightning(model), datamodule=SequenceDataModule("ABZ"))
 
 
+@pytest.mark.parametrize("limit", [{"max_steps": 5}, {"patience": 1}, {"epochs": 1}])
+def test_the_trainer_alone_says_when_to_stop(limit):
+    noise, own = np.random.default_rng(0).integers(4, size=100), trainer(max_steps=60)
+    own.fit(as_lightning(small(**{"max_steps": 1000} | limit)), SequenceDataModule(noise))
+    assert own.global_step == 60
+
+
 def test_a_fitted_network_of_frames_is_trained_further():
     frames = np.tile(np.eye(3, dtype=int), (8, 1))
     model = baselines.FrameLSTM(max_steps=20, window=4).fit(frames)
