@@ -1,15 +1,25 @@
 """Prediction by partial matching (Cleary and Witten 1984), with escapes that are learned."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from baselines.ppm import blend
-from baselines.ppm.counts import NODES, START, Trie, count_all, training_trie
+from baselines.ppm.counts import (
+    NODES,
+    START,
+    Ngrams,
+    Trie,
+    count_all,
+    training_trie,
+    trie_of,
+    visible,
+)
 from baselines.ppm.reader import Reader, new_reader
+from hcm.chunking.stored_counts import pack_integers, packed_text, unpack_integers, unpacked_text
 from hcm.core.alphabet import END, Corpus
-from hcm.core.errors import InputError, check_flag, check_int
+from hcm.core.errors import InputError, NewerFormatError, check_flag, check_int
 from hcm.core.model import SequenceModel
 from hcm.core.storage import pack_array, unpack_array
 
@@ -19,6 +29,7 @@ _REHEARSED, _MOST_REHEARSED = 0.9, 40_000  # the share of the symbols, and their
 _PIECES = 6  # a sequence is rehearsed in pieces of at most this part of what is rehearsed
 _STEPS, _LEAST_PASSES, _MOST_PASSES = 30_000, 4, 10
 _LARGEST_WEIGHT = 1e6
+_STATE_VERSION = 2
 
 
 class PPM(SequenceModel):
@@ -27,21 +38,31 @@ class PPM(SequenceModel):
     It is causal, and forgets a sequence at its end. How far to trust each count, as against
     escaping to a shorter context, is learned by rehearsal: the end of the training data is read
     piece by piece, each as a new sequence, with only the data before it as training.
+    It keeps no passage that occurs just once in the training data.
 
     Args:
         order: The longest n-gram, as for `NGram`: it predicts from at most `order` - 1 symbols.
         memory: Count the sequence that is being read. Without this, only training counts.
     """
 
+    track_options: ClassVar = {"frozen": {"memory": False}, "adaptive": {"memory": True}}
+
+    _known: Ngrams | np.ndarray  # what is saved of the training data; from an older file, the text
+
     def __init__(self, *, order: int = 32, memory: bool = True) -> None:
         self.order = check_int("order", order, 1, MAX_ORDER)
         self.memory = check_flag("memory", memory)
 
     @property
+    def adaptation(self) -> str | None:
+        """How it learns from a sequence as it reads it, if it does."""
+        return "counts" if self.memory else None
+
+    @property
     def n_parameters(self) -> int:
         """The number of different n-grams from training, and of weights."""
         self._fitted()
-        return int(self._trie.tally[NODES]) - START - 1 + sum(w.size for w in self._weights)
+        return int(self._trie.sizes[NODES]) - START - 1 + sum(w.size for w in self._weights)
 
     def _fit(self, corpus: Corpus) -> None:
         trie, held = self._new_trie(corpus.text), int(_REHEARSED * len(corpus))
@@ -59,14 +80,15 @@ class PPM(SequenceModel):
         passes = min(max(_STEPS // held, _LEAST_PASSES), _MOST_PASSES)
         turns = np.concatenate([rng.permutation(held) for _ in range(passes)])
         blend.learn(weights, rows, ends, turns, len(corpus.alphabet))
-        self._text, self._trie, self._weights = corpus.text, trie, weights
+        self._known, self._weights = visible(trie), weights
+        self._trie = trie_of(self.order, self._known)
 
-    def _new_trie(self, text: np.ndarray) -> Trie:
+    def _new_trie(self, text: np.ndarray, *, private: bool = True) -> Trie:
         if (symbols := int(np.count_nonzero(text != END))) > MAX_TRAINING:
             raise InputError(
                 f"{symbols:,} symbols are more than PPM's limit of {MAX_TRAINING:,}: train on fewer"
             )
-        return training_trie(self.order, symbols)
+        return training_trie(self.order, symbols, private=private)
 
     def _reading(self, symbols: int) -> tuple[Reader, blend.Weights, blend.Rows]:
         reader = new_reader(self._trie, symbols, self.memory)
@@ -85,23 +107,29 @@ class PPM(SequenceModel):
         return blend.draw(*self._reading(n), rng.random(n), len(self._fitted()))
 
     def _state(self) -> dict[str, Any]:
-        """The training data are far smaller than their counts, which loading makes again."""
-        text = self._text.astype(np.min_scalar_type(-len(self._fitted())))
-        arrays = {"text": text, **self._weights._asdict()}
-        return {name: pack_array(array) for name, array in arrays.items()}
+        state = {name: pack_array(array) for name, array in self._weights._asdict().items()}
+        if not isinstance(self._known, Ngrams):
+            return state | {"text": packed_text(self._known)}
+        ngrams = {name: pack_integers(array) for name, array in self._known._asdict().items()}
+        return state | {"version": _STATE_VERSION, "ngrams": ngrams}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        text, weights = unpack_array(state["text"]), blend.Weights.usual(self.order)
-        if not (text.ndim == 1 and text.min() == END and 0 <= text.max() < len(self._fitted())):
-            raise ValueError("the training data are not made of the alphabet")
-        for name, array in weights._asdict().items():
+        if state.get("version", 1) > _STATE_VERSION:
+            raise NewerFormatError("a later release saved this PPM: upgrade hcm-bench")
+        self._weights, atoms = blend.Weights.usual(self.order), len(self._fitted())
+        for name, array in self._weights._asdict().items():
             stored = unpack_array(state[name])
             if stored.shape != array.shape or not np.all(np.abs(stored) < _LARGEST_WEIGHT):
                 raise ValueError("the weights do not fit the settings, or are not finite")
             array[:] = stored
-        self._text, self._weights = text.astype(np.int32), weights
-        self._trie = self._new_trie(self._text)
-        count_all(self._trie, self._text)
+        if "text" in state:
+            self._known = text = unpacked_text(state["text"], atoms)
+            self._trie = self._new_trie(text, private=False)
+            count_all(self._trie, text)
+        else:
+            ngrams = Ngrams(*(unpack_integers(state["ngrams"][name]) for name in Ngrams._fields))
+            ngrams.check(atoms)
+            self._known, self._trie = ngrams, trie_of(self.order, ngrams)
 
 
 def _pieces(text: np.ndarray, longest: int) -> Iterator[np.ndarray]:

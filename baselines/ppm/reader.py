@@ -1,8 +1,11 @@
-"""What PPM knows as it reads: the counts in each context, and cues to how far to trust them.
+"""What PPM knows as it reads: the counts in each context, and features to how far to trust them.
 
 There are two sources of counts: training, and the sequence so far. Each gives four tallies of a
 symbol in a context: its repeats (count − 1), its fresh repeats, whether it occurred at all, and
-whether it came last. Any discount of Kneser-Ney's kind is a weighted sum of the first three.
+whether it is the favoured one (the commonest in training, the latest in the sequence). Any discount
+of Kneser-Ney's kind is a weighted sum of the first three.
+
+The naive twin is `naive_rows` in tests/baselines/test_ppm.py.
 """
 
 from typing import NamedTuple
@@ -10,15 +13,16 @@ from typing import NamedTuple
 import numpy as np
 
 from baselines.ppm import counts
-from baselines.ppm.counts import NODES, Trie, known_depth
+from baselines.ppm.counts import NODES, Trie, hidden, is_visible, known_depth
 from hcm.core.alphabet import END
 from hcm.core.index import ABSENT, find
 from hcm.core.jit import inline_kernel, lean_kernel
 
 TRAINING, SEQUENCE = range(2)  # the sources
-REPEATS, FRESH_REPEATS, OCCURRED, CAME_LAST = range(4)
+REPEATS, FRESH_REPEATS, OCCURRED, FAVOURED = range(4)
 PER_SOURCE, TALLIES = 4, 8
-_SHARED_CUES, _SOURCE_CUES, CUES = 4, 14, 32
+KINDS = TALLIES  # the last of the totals: both sources' different followers, hidden or not
+_SHARED_FEATURES, _SOURCE_FEATURES, FEATURES = 4, 14, 32
 _QUICK, _SLOW = 0.15, 0.03  # the rates of the running means
 
 
@@ -26,7 +30,9 @@ class Reader(NamedTuple):
     tries: tuple[Trie, Trie]
     remembers: bool  # whether the sequence is counted
     fit: np.ndarray  # [source, level]: the running mean of the share of the symbol that came, − 1/2
-    streak: np.ndarray  # [source]: for how long the deepest context's latest symbol has come again
+    streak: (
+        np.ndarray
+    )  # [source]: for how long the deepest context's favoured symbol has come again
     hits: np.ndarray  # [source]: the running mean of that
     last: np.ndarray  # how many symbols were read, and the last of them
 
@@ -40,63 +46,69 @@ def new_reader(trained: Trie, symbols: int, remembers: bool) -> Reader:
 
 
 @lean_kernel
-def describe(reader: Reader, cues: np.ndarray, totals: np.ndarray) -> int:
-    """Fill a row of cues, and one of each tally's sum, for each level. Returns how many."""
+def describe(reader: Reader, features: np.ndarray, totals: np.ndarray) -> int:
+    """Fill a row of features, and one of each tally's sum, for each level. Returns how many."""
     levels = max(known_depth(reader.tries[TRAINING]), known_depth(reader.tries[SEQUENCE]))
     for level in range(levels):
-        cues[level, :], totals[level, :] = 0, 0
-        cues[level, 0], cues[level, 1] = 1, np.log1p(level) - 1
-        cues[level, 2] = np.log1p(reader.last[0]) / 3 - 1.5
-        cues[level, 3] = _agree(reader, level)
+        features[level, :], totals[level, :] = 0, 0
+        features[level, 0], features[level, 1] = 1, np.log1p(level) - 1
+        features[level, 2] = np.log1p(reader.last[0]) / 3 - 1.5
+        features[level, 3] = _agree(reader, level)
     for source in range(2):
-        start = _SHARED_CUES + source * _SOURCE_CUES
+        for level in range(known_depth(reader.tries[source])):
+            totals[level, KINDS] += (
+                reader.tries[source].nodes[reader.tries[source].path[level]].kinds
+            )
+        start = _SHARED_FEATURES + source * _SOURCE_FEATURES
         _describe_source(
-            reader, source, cues[:levels, start:], totals[:levels, source * PER_SOURCE :]
+            reader, source, features[:levels, start:], totals[:levels, source * PER_SOURCE :]
         )
     return levels
 
 
 @inline_kernel
 def _agree(reader: Reader, level: int) -> bool:
-    """Whether the same symbol last followed this level's context in both sources."""
+    """Whether both sources favour the same symbol in this level's context."""
     first, second = reader.tries
     if level >= min(known_depth(first), known_depth(second)):
         return False
-    return first.nodes[first.path[level]].latest == second.nodes[second.path[level]].latest
+    return first.nodes[first.path[level]].favoured == second.nodes[second.path[level]].favoured
 
 
 @lean_kernel
-def _describe_source(reader: Reader, source: int, cues: np.ndarray, totals: np.ndarray) -> None:
-    """Cues are scaled to be of about unit size."""
+def _describe_source(reader: Reader, source: int, features: np.ndarray, totals: np.ndarray) -> None:
+    """One source's part of `describe`. Features are scaled to be of about unit size."""
     trie = reader.tries[source]
     depth = known_depth(trie)
     overall = np.log1p(reader.streak[source]), 4 * reader.hits[source] - 1, np.log1p(depth) - 1.5
-    for level, cue in enumerate(cues):
-        cue[0], cue[1], cue[2] = overall
+    for level, feature in enumerate(features):
+        feature[0], feature[1], feature[2] = overall
         if level >= depth:
-            cue[3] = 1
+            feature[3] = 1
             continue
         context = trie.nodes[trie.path[level]]
-        latest = trie.nodes[find(trie.edges, trie.path[level], context.latest)]
-        cue[4], cue[5] = np.log(context.total) / 2, np.log(context.total_fresh) / 2
-        cue[6], cue[7] = np.log(context.kinds), context.kinds == 1
-        cue[8], cue[9] = np.log(depth - level), level == depth - 1
-        cue[10], cue[11] = 4 * reader.fit[source, level], latest.count / context.total
-        cue[12] = context.latest == trie.nodes[trie.path[depth - 1]].latest
-        cue[13] = context.latest == reader.last[1]
+        favoured = trie.nodes[find(trie.edges, trie.path[level], context.favoured)]
+        feature[4], feature[5] = np.log(context.total) / 2, np.log(context.total_fresh) / 2
+        feature[6], feature[7] = np.log(context.kinds), context.kinds == 1
+        feature[8], feature[9] = np.log(depth - level), level == depth - 1
+        feature[10], feature[11] = 4 * reader.fit[source, level], favoured.count / context.total
+        feature[12] = context.favoured == trie.nodes[trie.path[depth - 1]].favoured
+        feature[13] = context.favoured == reader.last[1]
         totals[level, REPEATS] = context.total - context.kinds
         totals[level, FRESH_REPEATS] = context.total_fresh - context.kinds
-        totals[level, OCCURRED], totals[level, CAME_LAST] = context.kinds, 1
+        totals[level, OCCURRED] = context.kinds - hidden(trie, trie.path[level])
+        totals[level, FAVOURED] = 1
 
 
 @inline_kernel
 def tallies_of(trie: Trie, context: int, ngram: int) -> tuple[float, float, float, float]:
+    """The four tallies of a context's follower."""
     node = trie.nodes[ngram]
     return (
         node.count - 1.0,
         node.fresh - 1.0,
         1.0,
-        1.0 * (node.symbol == trie.nodes[context].latest),
+        1.0 * (node.symbol == trie.nodes[context].favoured),
     )
 
 
@@ -110,18 +122,18 @@ def read(reader: Reader, symbol: int, tallies: np.ndarray) -> None:
         for level in range(depth):
             context, share = trie.path[level], 0.0
             ngram = find(trie.edges, context, symbol)
-            if ngram != ABSENT:
+            if ngram != ABSENT and is_visible(trie, context, ngram):
                 share = trie.nodes[ngram].count / trie.nodes[context].total
                 for kind, tally in enumerate(tallies_of(trie, context, ngram)):
                     tallies[level, source * PER_SOURCE + kind] = tally
             reader.fit[source, level] += _QUICK * (share - 0.5 - reader.fit[source, level])
-        hit = depth > 0 and trie.nodes[trie.path[depth - 1]].latest == symbol
+        hit = depth > 0 and trie.nodes[trie.path[depth - 1]].favoured == symbol
         reader.streak[source] = reader.streak[source] + 1 if hit else 0
         reader.hits[source] += _SLOW * (hit - reader.hits[source])
     reader.last[0], reader.last[1] = reader.last[0] + 1, symbol
     counts.follow(reader.tries[TRAINING], symbol)
     if reader.remembers:
         own = reader.tries[SEQUENCE]
-        if own.tally[NODES] + own.growth > len(own.nodes):
+        if own.sizes[NODES] + own.growth > len(own.nodes):
             counts.clear(own)
         counts.count(own, symbol)

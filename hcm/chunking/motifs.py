@@ -6,13 +6,14 @@ and 34443434 are both ABBBABAB.
 
 from collections.abc import Iterable, Sequence
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from hcm.chunking.chunk_model import Chunk
 from hcm.chunking.compressive.model import CompressiveHCM
 from hcm.core.alphabet import Alphabet, Corpus, in_order
+from hcm.core.errors import check_flag
 from hcm.core.model import SequenceModel
 from hcm.core.persistence import from_body, to_body
 from hcm.core.sequences import as_sequence
@@ -58,10 +59,21 @@ class MotifHCM(SequenceModel):
 
     The renaming starts afresh with each sequence, so fit it on a list of short ones, such as
     trials. Declare symbols that training lacks with `alphabet=`.
+
+    Args:
+        memory: Also predict from what the sequence being read has shown so far.
     """
 
-    def __init__(self) -> None:
-        self._inner = CompressiveHCM()
+    track_options: ClassVar = CompressiveHCM.track_options
+
+    def __init__(self, *, memory: bool = True) -> None:
+        self.memory = check_flag("memory", memory)
+        self._inner = CompressiveHCM(memory=memory)
+
+    @property
+    def adaptation(self) -> str | None:
+        """How it learns from a sequence as it reads it, if it does."""
+        return self._inner.adaptation
 
     @property
     def motifs(self) -> list[Chunk]:
@@ -82,7 +94,8 @@ class MotifHCM(SequenceModel):
 
     def _fit(self, corpus: Corpus) -> None:
         projected = [project(codes) for codes in corpus.sequences()]
-        self._inner = CompressiveHCM().fit(projected, alphabet=letters_for(projected))
+        learner = CompressiveHCM(memory=self.memory)
+        self._inner = learner.fit(projected, alphabet=letters_for(projected))
 
     def _surprisal(self, codes: np.ndarray) -> np.ndarray:
         return projected_surprisal(self._inner, codes, len(self._fitted()))

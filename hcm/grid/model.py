@@ -33,7 +33,7 @@ class FrameModel(Persistent):
         """Draw one or more frames."""
 
     @locked
-    def fit(self, data: Any, *, alphabet: Any = None) -> Self:
+    def fit(self, data: Any, y: Any = None, *, alphabet: Any = None) -> Self:
         """Learn from scratch, and return the model.
 
         `data` is an integer array of shape (T, H, W) or (T, channels). `alphabet` declares values

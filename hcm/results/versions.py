@@ -5,12 +5,13 @@ versions stand here, and not in the classes, so that a report can read them with
 """
 
 MODELS = {
-    "CompressiveHCM": 3,
+    "CompressiveHCM": 4,
     "ElmanRNN": 2,
     "FrameLSTM": 2,
     "GRU": 2,
     "LSTM": 2,
-    "MotifHCM": 3,
+    "MotifHCM": 4,
+    "PPM": 2,
     "Transformer": 2,
 }
 

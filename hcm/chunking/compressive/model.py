@@ -7,16 +7,20 @@ words with it.
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from hcm.chunking.chain import Chain
 from hcm.chunking.chunk_model import ChunkModel, Inventory
 from hcm.chunking.compressive.description import Description
-from hcm.chunking.compressive.prediction.learning import learn_wager
-from hcm.chunking.compressive.prediction.predictor import Predictor
-from hcm.chunking.compressive.prediction.wager import Wager
+from hcm.chunking.compressive.prediction.average import ModelAverage
+from hcm.chunking.compressive.prediction.learning import learn_predictor
+from hcm.chunking.compressive.prediction.stored import (
+    from_version_2,
+    predictor_state,
+    restored_predictor,
+)
 from hcm.chunking.compressive.search import Report, search
 from hcm.chunking.compressive.segmenter import Segmenter, restore_segmenter
 from hcm.chunking.lattice import Lattice
@@ -27,7 +31,7 @@ from hcm.core.alphabet import Corpus
 from hcm.core.errors import NewerFormatError, check_flag, check_int
 from hcm.core.locking import locked
 
-_STATE_VERSION = 2
+_STATE_VERSION = 3
 
 
 class _Inventory(Inventory):
@@ -46,7 +50,7 @@ class CompressiveHCM(ChunkModel):
     """Finds the chunks that give the shortest description of themselves and the data.
 
     It joins neighbours as HCM does, but sums over all parses, and deletes what no longer pays.
-    It is deterministic, and has nothing to tune.
+    It is deterministic, and has nothing to tune. It keeps no passage that occurs just once.
 
     Args:
         context: Predict from the chunks and the symbols before, backing off to shorter contexts.
@@ -58,9 +62,11 @@ class CompressiveHCM(ChunkModel):
         max_length: No chunk gets more symbols than this. 1 gives the same predictor without chunks.
     """
 
+    track_options: ClassVar = {"frozen": {"memory": False}, "adaptive": {"memory": True}}
+
     _inventory: _Inventory
     _chunks_alone: Chain
-    _wager: Wager | None  # if there is none, the chunks predict alone
+    _average: ModelAverage | None  # if there is none, the chunks predict alone
     _segmenter: Segmenter
     _progress = False
 
@@ -78,7 +84,9 @@ class CompressiveHCM(ChunkModel):
         self.max_length = check_int("max_length", max_length, 1, MAX_LENGTH)
 
     @locked
-    def fit(self, data: Any, *, alphabet: Any = None, progress: bool = False) -> Self:
+    def fit(
+        self, data: Any, y: Any = None, *, alphabet: Any = None, progress: bool = False
+    ) -> Self:
         """Learn from scratch, as every model does. `progress` shows the search on stderr."""
         self._progress = check_flag("progress", progress)
         return super().fit(data, alphabet=alphabet)
@@ -96,10 +104,15 @@ class CompressiveHCM(ChunkModel):
         return self._for_each(seq, lambda one: self._segmenter.boundary_proba(self._fitted(), one))
 
     @property
+    def adaptation(self) -> str | None:
+        """How it learns from a sequence as it reads it, if it does."""
+        return "counts" if self.context and self.memory else None
+
+    @property
     @locked
     def n_parameters(self) -> int:
         """A probability per chunk, and the weights and table entries that prediction uses."""
-        return super().n_parameters + (self._wager.predictor.n_parameters if self._wager else 0)
+        return super().n_parameters + (self._average.predictor.n_parameters if self._average else 0)
 
     def _fit(self, corpus: Corpus) -> None:
         with _reporting(self._progress) as report:
@@ -108,9 +121,9 @@ class CompressiveHCM(ChunkModel):
         lexicon = Lexicon(atoms, best.lexicon.strings[atoms:], best.part_lists())
         parse = best.lattice.stretch(0, len(corpus.text)).best_parse(-np.log(chain.probabilities))
         self._inventory = _Inventory(lexicon, lexicon.count(parse), chain.probabilities)
-        self._chunks_alone, self._wager = chain, None
+        self._chunks_alone, self._average = chain, None
         if self.context:
-            self._wager = learn_wager(best, self._inventory.chain, memory=self.memory)
+            self._average = learn_predictor(best, self._inventory.chain, memory=self.memory)
         self._segmenter = Segmenter(lexicon, parse)
 
     def _parse(self, codes: np.ndarray) -> np.ndarray:
@@ -124,23 +137,23 @@ class CompressiveHCM(ChunkModel):
         return self._surprisals([codes])[0]
 
     def _surprisals(self, sequences: list[np.ndarray]) -> list[np.ndarray]:
-        if self._wager:
-            return self._wager.surprisals(sequences)
+        if self._average:
+            return self._average.surprisals(sequences)
         return [self._chunks_alone.surprisal(codes) for codes in sequences]
 
     def _predict_proba(self, codes: np.ndarray) -> np.ndarray:
-        return (self._wager or self._chunks_alone).predict_proba(codes)
+        return (self._average or self._chunks_alone).predict_proba(codes)
 
     def _sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
-        return (self._wager or self._chunks_alone).sample(n, rng)
+        return (self._average or self._chunks_alone).sample(n, rng)
 
     def _state(self) -> dict[str, Any]:
-        state, chain, wager = super()._state(), self._chunks_alone, self._wager
+        state, chain, average = super()._state(), self._chunks_alone, self._average
         return {
             **state,
             "version": _STATE_VERSION,
             "chain": chain.context and chain.state(),
-            "ladder": wager and {"odds": wager.odds, **wager.predictor.state()},
+            "predictor": average and {"odds": average.odds, **predictor_state(average.predictor)},
             **self._segmenter.state(),
         }
 
@@ -149,16 +162,18 @@ class CompressiveHCM(ChunkModel):
         if version > _STATE_VERSION:
             raise NewerFormatError("a later release saved this CompressiveHCM: upgrade hcm-bench")
         if version == 1:  # it predicted by a chain of chunks alone
-            state = state | {"chain": state["predictor"], "ladder": None}
+            state = state | {"chain": state["predictor"], "predictor": None}
+        if version == 2:
+            state = state | {"predictor": state["ladder"] and from_version_2(state["ladder"])}
         super()._restore(state)
-        plain, chain, ladder = self._inventory, state["chain"], state["ladder"]
+        plain, chain, stored = self._inventory, state["chain"], state["predictor"]
         self._inventory = _Inventory(plain.lexicon, plain.counts, plain.chain.probabilities)
         independent = self._inventory.chain
         self._chunks_alone = Chain.restored(chain, plain.lexicon.atoms) if chain else independent
-        self._wager = None
-        if ladder:
-            predictor = Predictor.restored(ladder, independent)
-            self._wager = Wager(self._chunks_alone, predictor, ladder["odds"])
+        self._average = None
+        if stored:
+            predictor = restored_predictor(stored, independent)
+            self._average = ModelAverage(self._chunks_alone, predictor, stored["odds"])
         self._segmenter = restore_segmenter(state, plain.lexicon)
 
 

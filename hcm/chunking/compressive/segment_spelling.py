@@ -5,25 +5,37 @@ P(s | c) = (max(n(c s) - 1, 0) + m P(s | c')) / (n(c) + 1), where m is what make
 Taking 1 off each count keeps a word from vouching for its own spelling.
 """
 
+from typing import Any
+
 import numpy as np
 
 from hcm.chunking.compressive.segment_contexts import DEPTH, UNKNOWN, Contexts
 from hcm.core.alphabet import END
+from hcm.core.storage import pack_array, unpack_array
 
 ORDER = DEPTH - 1  # symbols that a prediction depends on
 
 
 class Spelling:
-    """`words` holds each word and then END. `weights` says how much each word counts."""
+    """It holds only strings that occur more than once, so a rare word cannot be read from it.
 
-    def __init__(self, atoms: int, words: np.ndarray, weights: np.ndarray) -> None:
+    `table` has three rows, with an entry for each string: the discounted probability of a word's
+    end after it, that of its last symbol after the others, and m / (n + 1) of it as a context.
+    """
+
+    def __init__(self, atoms: int, contexts: Contexts, table: np.ndarray) -> None:
+        if table.shape != (3, len(contexts)) or not np.all((table >= 0) & (table <= 1)):
+            raise ValueError("the spelling's probabilities are impossible")
+        self._uniform, self._contexts, self._table = 1 / (atoms + 1), contexts, table
+        self._end, self._symbol, self._spare = table
+        self._at_start = contexts.at_start()
+
+    @classmethod
+    def learn(cls, atoms: int, words: np.ndarray, weights: np.ndarray) -> "Spelling":
+        """`words` holds each word and then END. `weights` says how much each word counts."""
         text = np.append(np.int32(END), words)
-        self._uniform = 1 / (atoms + 1)
-        self._contexts = Contexts.of(text)
-        size = len(self._contexts)
-        self._at_start = self._contexts.at_start()
-
-        numbers = self._contexts.ending(text)
+        known = Contexts.of(text)
+        size, numbers = len(known), known.ending(text)
         contexts, strings = numbers[:-1, :-1], numbers[1:, 1:]  # before and with each of `words`
         ends, of_symbol = words == END, weights[np.cumsum(text[:-1] == END) - 1]
 
@@ -34,9 +46,17 @@ class Spelling:
         context_of = np.zeros(size, dtype=np.int64)
         context_of[strings] = contexts
         totals = count(contexts, np.ones(len(words))) + 1
-        self._end = np.maximum(count(contexts, ends) - 1, 0) / totals
-        self._symbol = np.maximum(count(strings, ~ends) - 1, 0) / totals[context_of]
-        self._spare = 1 - self._end - np.bincount(context_of, self._symbol, size)
+        end = np.maximum(count(contexts, ends) - 1, 0) / totals
+        symbol = np.maximum(count(strings, ~ends) - 1, 0) / totals[context_of]
+        spare = 1 - end - np.bincount(context_of, symbol, size)
+        return cls(atoms, known, np.array([end, symbol, spare]))
+
+    def state(self) -> dict[str, Any]:
+        return {"contexts": pack_array(self._contexts.strings), "table": pack_array(self._table)}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any], atoms: int) -> "Spelling":
+        return cls(atoms, Contexts(unpack_array(state["contexts"])), unpack_array(state["table"]))
 
     def log_probabilities(self, text: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Of each symbol, and of a word's end before it and after the last.

@@ -18,34 +18,41 @@ from hcm.chunking.matcher import Matcher
 from hcm.core.alphabet import END
 from hcm.core.index import ABSENT
 from hcm.core.jit import inline_kernel, kernel
-from hcm.core.storage import pack_array, unpack_array
+from hcm.core.storage import unpack_array
 
 _DISCOUNT = 2
 _BLOCK, _MARGIN = 100_000, 1000  # a long text is read in blocks that overlap, to bound the memory
 
 
 class Vocabulary:
-    """`words` holds each word and then END, and `counts` how often each is used."""
+    """`recalled` has the first term of P(w) for each common word, and `novelty` is m / N."""
 
-    def __init__(self, atoms: int, words: np.ndarray, counts: np.ndarray) -> None:
+    def __init__(
+        self, atoms: int, recalled: dict[tuple[int, ...], float], novelty: float, spelling: Spelling
+    ) -> None:
+        if not all(0 < share <= 1 for share in (novelty, *recalled.values())):
+            raise ValueError("a word's probability is impossible")
+        self._recalled, self._novelty, self._spelling = recalled, novelty, spelling
+        lexicon = Lexicon(atoms, (word for word in recalled if len(word) != 1))
+        self._matcher = Matcher(lexicon)
+        shares = [recalled.get(word, 0.0) for word in lexicon.strings]
+        with np.errstate(divide="ignore"):
+            self._recall = np.log([*shares, 1.0])  # the last is for END
+
+    @classmethod
+    def of(cls, atoms: int, words: np.ndarray, counts: np.ndarray) -> "Vocabulary":
+        """`words` holds each word and then END, and `counts` how often each is used."""
         ends = np.flatnonzero(words == END)
         if words.dtype != np.int32 or words.min() < END or words.max() >= atoms or words[-1] != END:
             raise ValueError("a word holds a code outside the alphabet")
         if counts.shape != ends.shape or counts.dtype.kind != "i" or counts.min() < 1:
             raise ValueError("the words and their counts do not match")
-        self._words, self._counts = words, counts
+        starts, shares = np.append(0, ends[:-1] + 1), (counts - _DISCOUNT) / counts.sum()
+        common = np.flatnonzero(shares > 0)
+        recalled = {tuple(words[starts[i] : ends[i]].tolist()): float(shares[i]) for i in common}
+        novelty = float(np.minimum(counts, _DISCOUNT).sum() / counts.sum())
         # New words are like the rare ones, so a common word counts for less than one of those.
-        self._spelling = Spelling(atoms, words, 1 / np.sqrt(counts))
-
-        starts, common = np.append(0, ends[:-1] + 1), np.flatnonzero(counts > _DISCOUNT)
-        recalled = {tuple(words[starts[i] : ends[i]].tolist()): counts[i] for i in common}
-        lexicon = Lexicon(atoms, (word for word in recalled if len(word) != 1))
-        self._matcher = Matcher(lexicon)
-        shares = np.array([recalled.get(word, _DISCOUNT) for word in lexicon.strings]) - _DISCOUNT
-        shares = shares / counts.sum()
-        with np.errstate(divide="ignore"):
-            self._recall = np.log(np.append(shares, 1.0))  # the last is for END
-        self._novelty = float(np.log(np.minimum(counts, _DISCOUNT).sum() / counts.sum()))
+        return cls(atoms, recalled, novelty, Spelling.learn(atoms, words, 1 / np.sqrt(counts)))
 
     @classmethod
     def count(cls, atoms: int, text: np.ndarray, cuts: np.ndarray) -> "Vocabulary":
@@ -56,7 +63,7 @@ class Vocabulary:
         counts = Counter(symbols[start:stop] for start, stop in spans)
         del counts[end]
         words = np.frombuffer(end.join(counts) + end, dtype=np.int32)
-        return cls(atoms, words, np.array(list(counts.values())))
+        return cls.of(atoms, words, np.array(list(counts.values())))
 
     def probabilities(self, text: np.ndarray, prior: np.ndarray) -> np.ndarray:
         """That a word ends between each symbol and the next, summed over all ways to cut `text`.
@@ -72,7 +79,7 @@ class Vocabulary:
 
     def _sum_ways(self, text: np.ndarray, prior: np.ndarray) -> np.ndarray:
         symbols, ends = self._spelling.log_probabilities(text)
-        symbols[0] += self._novelty
+        symbols[0] += np.log(self._novelty)
         symbols[:, text == END] = -np.inf
         lattice, bonus = Lattice.of(self._matcher, text), np.concatenate([[0.0], prior, [0.0]])
         forward = _forward(lattice, self._recall, symbols, ends, bonus)
@@ -80,11 +87,16 @@ class Vocabulary:
         return np.exp((forward + backward - bonus - forward[-1])[1:-1]).clip(0, 1)
 
     def state(self) -> dict[str, Any]:
-        return {"words": pack_array(self._words), "counts": pack_array(self._counts)}
+        """Sorted, as the order in which words were met would spell the start of the data."""
+        recalled = [[list(word), share] for word, share in sorted(self._recalled.items())]
+        return {"recalled": recalled, "novelty": self._novelty, "spelling": self._spelling.state()}
 
     @classmethod
     def restore(cls, state: dict[str, Any], atoms: int) -> "Vocabulary":
-        return cls(atoms, unpack_array(state["words"]), unpack_array(state["counts"]))
+        if "words" in state:  # version 2 listed every word
+            return cls.of(atoms, unpack_array(state["words"]), unpack_array(state["counts"]))
+        recalled = {tuple(word): share for word, share in state["recalled"]}
+        return cls(atoms, recalled, state["novelty"], Spelling.restore(state["spelling"], atoms))
 
 
 @inline_kernel

@@ -48,10 +48,16 @@ class Segmenter:
     def state(self) -> dict[str, Any]:
         return self._model().state()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Learn first, so that a pickle does not hold the training data either."""
+        self._model()
+        return vars(self)
+
     def _model(self) -> WordModel | WordList:
         if self._learned is None:
             text, follows = unfold(self._chunks, self._parse, _MOST_SYMBOLS)
             self._learned = WordModel.learn(self._chunks, text, follows)
+            self._parse = self._parse[:0].copy()
         return self._learned
 
 

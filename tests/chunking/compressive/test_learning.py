@@ -10,7 +10,6 @@ import pytest
 import baselines
 import hcm
 from hcm.core.storage import seal
-from hcm.data.catalogue import corpora
 from hcm.data.generators.source import GeneratorData
 
 FIXTURE = Path(__file__).parents[2] / "fixtures" / "compressive" / "v1.json"
@@ -164,7 +163,7 @@ def test_an_inconsistent_file_is_refused(change, tmp_path):
 
 
 def test_birdsong(public_data):
-    songs = "".join(public_data(corpora.BIRDSONG).read_text().split())
+    songs = "".join(public_data("birdsong/bl26lb16_sequences.txt").read_text().split())
     train, test = songs[: len(songs) * 4 // 5], songs[len(songs) * 4 // 5 :]
     models = hcm.CompressiveHCM(), baselines.NGram(order=8)
     ours, ngram = (model.fit(train).surprisal(test).mean() for model in models)

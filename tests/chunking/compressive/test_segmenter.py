@@ -13,7 +13,8 @@ from hcm.chunking.compressive.segmenter import restore_segmenter
 from hcm.chunking.lexicon import Lexicon
 from hcm.core.alphabet import Alphabet
 from hcm.core.storage import pack_array, unpack_array
-from hcm.data.catalogue.words import WORD_CORPORA
+from hcm.data.catalogue.entries import ORIGINS
+from hcm.data.catalogue.source import known_units
 from hcm.studies.recordings.words.scoring import score_words
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -174,6 +175,6 @@ def test_an_inconsistent_state_is_refused(stored, find, key, damage):
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "least"), [("brent", 0.87), ("sesotho", 0.54), ("turkish", 0.5)])
 def test_real_speech_and_text(public_data, name, least):
-    corpus = WORD_CORPORA[name]
-    true = corpus.read(public_data(corpus.file))
+    public_data(ORIGINS[name].name(*ORIGINS[name].sha256))
+    true = known_units(name)
     assert token_f(fitted(true), true) >= least

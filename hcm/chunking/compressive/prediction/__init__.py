@@ -1,1 +1,1 @@
-"""The predictor of `CompressiveHCM`: a ladder of experts, each backing off to those below it."""
+"""The predictor of `CompressiveHCM`: experts that count, each backing off to a more general one."""

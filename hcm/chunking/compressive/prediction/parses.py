@@ -2,6 +2,7 @@
 
 This is the forward algorithm, one symbol at a time. The chunks that may be open are the suffixes of
 the sequence that begin a chunk, and Aho and Corasick's links lead from each to the next shorter.
+The naive twin is `Parse` in tests/chunking/compressive/naive_predictor.py.
 """
 
 from typing import NamedTuple
@@ -50,6 +51,7 @@ class Parser:
 
 @lean_kernel
 def _sum_onward(nodes: np.ndarray, parent: np.ndarray) -> None:
+    """Give each node the probability of the chunks that end below it."""
     for node in range(len(nodes) - 1, 0, -1):
         nodes[parent[node]].onward += nodes[node].ending + nodes[node].onward
 
@@ -74,6 +76,7 @@ def cut_before(parses: Parses, symbols: int) -> np.record:
 
 @inline_kernel
 def restart(parses: Parses) -> None:
+    """Stand at the start of a sequence, where a chunk begins for certain."""
     now = parses.now[0]
     now.time, now.longest, now.likeliest, now.certainty, now.scale = 0, 0, 0, 1.0, 1.0
     cut = cut_before(parses, 0)

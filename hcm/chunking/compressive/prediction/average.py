@@ -1,7 +1,7 @@
-"""Bayes' rule between the ladder and the chunks alone.
+"""Bayesian model averaging of the predictor and the chunks alone.
 
-Where the data really are a string of chunks, the ladder can only lose by having more to learn. So
-the training data set the odds between the two, and each sequence moves them as it is read.
+Where the data really are a string of chunks, the predictor can only lose by having more to learn.
+So the training data set the odds between the two, and each sequence moves them as it is read.
 """
 
 import numpy as np
@@ -10,12 +10,12 @@ from hcm.chunking.chain import Chain
 from hcm.chunking.compressive.prediction.predictor import Predictor
 from hcm.core.alphabet import END
 
-# Log odds on the ladder. At the least, memory takes over once it has saved 10 bits in a sequence.
+# Log odds on the predictor. At the least, it takes over once it has saved 10 bits in a sequence.
 LEAST_ODDS, CERTAIN = -7.0, 20.0
 
 
-class Wager:
-    """Predicts and samples as a `Chain` does. At `odds` of CERTAIN, the ladder predicts alone."""
+class ModelAverage:
+    """Predicts and samples as a `Chain` does. At `odds` of CERTAIN, the predictor is alone."""
 
     def __init__(self, chain: Chain, predictor: Predictor, odds: float) -> None:
         if not LEAST_ODDS <= odds <= CERTAIN:
@@ -44,12 +44,12 @@ class Wager:
         return source.sample(n, rng)
 
     def _mixed(
-        self, ladder_gave: np.ndarray, chain_gave: np.ndarray, ladder: np.ndarray, chain: np.ndarray
+        self, full_gave: np.ndarray, chain_gave: np.ndarray, full: np.ndarray, chain: np.ndarray
     ) -> np.ndarray:
-        """Mix `ladder` and `chain`, by what each gave the earlier symbols of the sequence."""
-        odds = np.append(self.odds, np.log(ladder_gave / chain_gave)[:-1]).cumsum()
+        """Mix `full` and `chain`, by what each gave the earlier symbols of the sequence."""
+        odds = np.append(self.odds, np.log(full_gave / chain_gave)[:-1]).cumsum()
         share = _logistic(odds)
-        return share * ladder + (1 - share) * chain
+        return share * full + (1 - share) * chain
 
 
 def _logistic(odds: np.ndarray | float) -> np.ndarray:
