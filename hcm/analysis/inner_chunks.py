@@ -2,15 +2,15 @@
 
 If `abc` is a motif, then `dabc` is commoner than a Markov chain explains, whatever `d` is. It is a
 motif of its own only if `d` comes before `abc` more often than it comes before any `a`, and also
-more often than it comes anywhere. The first is to be expected if the motif is woven into the
-chain, and the second if it is dropped into it. The same holds for what comes after.
+more often than it comes anywhere outside the motif. The first is to be expected if the motif is
+woven into the chain, and the second if it is dropped into it. The same holds for what comes after.
 """
 
 from collections.abc import Iterator, Sequence
 from functools import cache
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 from hcm.analysis.repertoire import Repertoire
 from hcm.analysis.timeline import Timeline
@@ -18,6 +18,9 @@ from hcm.chunking.chunk_model import Spelling
 from hcm.chunking.occurrences import Spans
 
 _REACH = 3  # symbols on each side of an inner chunk that are compared
+_MARGIN = (
+    1.25  # by which an addition must exceed its frequency anywhere, which is only a rough null
+)
 
 
 def _by_chunk(found: Spans, size: int) -> list[Spans]:
@@ -35,6 +38,15 @@ def _additions(spellings: Sequence[Spelling]) -> Iterator[tuple[int, int, Spelli
         symbols, stop = spellings[outer], start + len(spellings[inner])
         if outer != inner:
             yield outer, inner, symbols[:start][-_REACH:], symbols[stop:][:_REACH]
+
+
+def families(spellings: Sequence[Spelling]) -> np.ndarray:
+    """A number for each of distinct chunks. A chunk has the same as those inside it."""
+    if not spellings:
+        return np.zeros(0, dtype=int)
+    pairs = np.array([each[:2] for each in _additions(spellings)], dtype=int).reshape(-1, 2)
+    links = sparse.coo_array((np.ones(len(pairs)), pairs.T), shape=(len(spellings),) * 2)
+    return sparse.csgraph.connected_components(links, directed=False)[1]
 
 
 def p_of_additions(
@@ -60,24 +72,27 @@ def p_of_additions(
     pool, sizes = timeline.spread(pools), np.bincount(pools, timeline.lengths)
     occurrences = _by_chunk(found, len(spellings))
 
-    def counts(string: Spelling) -> np.ndarray:
-        return np.bincount(pool[places[string].first], minlength=len(sizes))
+    def counts(at: np.ndarray) -> np.ndarray:
+        return np.bincount(pool[at], minlength=len(sizes))
 
     @cache
     def p_of(inner: int, added: Spelling, is_before: bool) -> float:
         own, there = occurrences[inner], places[added]
         if is_before:
             edge = spellings[inner][:1]
-            joined, met = added + edge, np.isin(own.first - 1, there.last)
+            joined, beside, next_to = added + edge, there.last + 1, own.first
         else:
             edge = spellings[inner][-1:]
-            joined, met = edge + added, np.isin(own.last + 1, there.first)
+            joined, beside, next_to = edge + added, there.first, own.last + 1
+        met = np.isin(next_to, beside)
         if met.all():
             return 0.0
-        by_edge = counts(joined) / np.maximum(counts(edge), 1)
-        anywhere = counts(added) / np.maximum(sizes, 1)
+        by_edge = counts(places[joined].first) / np.maximum(counts(places[edge].first), 1)
+        inside = own._replace(first=own.first + 1).cover(len(pool))  # the cuts within `inner`
+        outside = np.maximum(sizes - counts(np.flatnonzero(inside)), 1)
+        anywhere = _MARGIN * counts(beside[~inside[beside]]) / outside
         chance = max(by_edge[pool[own.first]].mean(), anywhere[pool[own.first]].mean())
-        return float(special.bdtrc(met.sum() - 1, len(met), chance))
+        return float(special.bdtrc(met.sum() - 1, len(met), min(chance, 1)))
 
     for outer, inner, before, after in additions:
         sides = [p_of(inner, added, i == 0) for i, added in enumerate((before, after)) if added]

@@ -1,34 +1,32 @@
 """Whether chunks occur more often than the transitions between their symbols explain."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import stats
 
 from hcm.analysis.bouts import MIN_BOUT, BoutFinder, bouts_of, flicker
-from hcm.analysis.inner_chunks import p_of_additions
+from hcm.analysis.excess import Null
+from hcm.analysis.inner_chunks import families, p_of_additions
 from hcm.analysis.repertoire import Repertoire, learner_of
-from hcm.analysis.shuffles import pools_of, shuffles
+from hcm.analysis.shuffles import pools_of
 from hcm.analysis.timeline import Timeline
-from hcm.chunking.occurrences import Finder
+from hcm.chunking.chunk_model import Spelling
+from hcm.chunking.occurrences import Spans
+from hcm.core.alphabet import END
 from hcm.core.errors import check_int
 from hcm.data.source import Split, hold_out
 from hcm.stats.permutation import LEVEL
 
 MAX_ORDER = 16
-_BATCH = 100  # shuffles that are drawn at a time
-_MOST_BATCHES = 10
-_WORK = 20_000_000  # shuffled symbols after which no further batch is drawn
-_SLOWER = 20  # how much more a symbol counts where chunks vary
-_CLEAR = 1e-6  # a p that needs no further shuffles
 _REASONS = {
     "durations": "how long a label lasts or how often it repeats",
     "flicker": "flicker: bouts of under {min_bout} frames, which are {flicker:.0%} of all bouts",
     "inner chunks": "a shorter chunk inside",
+    "other chunks": "a stronger chunk with some of the same symbols",
 }
 
 
@@ -62,7 +60,7 @@ def beyond_markov(
     Returns `chunk, pattern, observed, expected, p, q, explained_by`, the strongest first, for the
     chunks of `order` + 2 symbols or more: a Markov chain of that order fixes the counts of shorter
     ones. A chunk passes if q < 0.05. Otherwise, `explained_by` is "transitions", "durations",
-    "flicker" or "inner chunks". The table's `attrs["notes"]` sum that up in sentences.
+    "flicker", "inner chunks" or "other chunks". The table's `attrs["notes"]` sum that up.
 
     Args:
         model: Says how to learn. A copy of it is fitted afresh, even if it is fitted already,
@@ -133,23 +131,27 @@ class _Trial:
         build = Repertoire.exact if isinstance(chunks, Sequence) else Repertoire.of
         self.repertoire = repertoire = build(chunks, timeline.alphabet)
         self.tested = np.array([len(each) > self.order + 1 for each in repertoire.spellings], bool)
-        self.pools = pools_of(timeline, self.rng)
+        pools = pools_of(timeline, self.rng)
+        self.null = Null(self.order, pools, self.rng, chunks_vary=not repertoire.is_exact)
         self.p, self.passing = np.zeros(repertoire.size), self.tested.copy()
         self.explained_by = np.full(repertoire.size, "", dtype=object)
 
         observed = repertoire.totals(timeline.text)[0]
-        p, expected = self._against_shuffles(repertoire, timeline)
+        p, expected = self.null.test(repertoire.totals, timeline, self.passing)
         self._require(p, "transitions")
         commonest = [i for i in np.argsort(-observed, kind="stable") if self.passing[i]]
         finder, bouts = BoutFinder(repertoire, commonest, timeline), bouts_of(timeline)[0]
         if len(bouts.text) < len(timeline.text):
-            self._require(self._against_shuffles(finder, bouts)[0], "durations")
+            self._require(self.null.test(finder.totals, bouts, self.passing)[0], "durations")
         brief = flicker(timeline, self.min_bout)
         share = brief.sum() / bouts.lengths.sum()
         if brief.any():
             bouts = bouts_of(bouts.where(~brief))[0]
-            self._require(self._against_shuffles(finder, bouts)[0], "flicker")
-        self._require(self._against_inner_chunks(finder, bouts), "inner chunks")
+            self._require(self.null.test(finder.totals, bouts, self.passing)[0], "flicker")
+        if self.passing.sum() > 1:
+            found = finder.find(bouts.text)
+            self._against_inner_chunks(finder.spellings, found, bouts)
+            self._against_other_chunks(finder, found, bouts)
 
         table = pd.DataFrame(
             {**repertoire.columns(), "observed": observed, "expected": expected, "p": self.p}
@@ -170,59 +172,62 @@ class _Trial:
         self.explained_by[failed] = np.where(raised[failed], explanation, "transitions")
         self.passing &= ~failed
 
-    def _against_shuffles(
-        self, finder: Finder, timeline: Timeline
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each chunk's p, and its mean count in the shuffles.
+    def _against_inner_chunks(
+        self, spellings: list[Spelling], found: Spans, bouts: Timeline
+    ) -> None:
+        p, passing = np.zeros(len(spellings)), np.flatnonzero(self.passing)
+        found = found.take(self.passing[found.chunk])
+        found = found._replace(chunk=np.searchsorted(passing, found.chunk))
+        p[passing] = p_of_additions([spellings[i] for i in passing], found, bouts, self.null.pools)
+        self._require(p, "inner chunks")
 
-        Each sequence is shuffled by itself. Very short ones have few such shuffles, so a pool of
-        them also exchanges symbols at equal positions, and the smaller p is doubled. That second
-        kind alone would miss a chunk that always comes at one position, such as an opening.
+    def _against_other_chunks(self, finder: BoutFinder, found: Spans, bouts: Timeline) -> None:
+        """A motif distorts the transitions of its symbols, so that chance runs of them elsewhere
+        exceed the chain too. So the strongest families of chunks are accepted first, and the
+        others must pass again on the rest of the data, until none is left."""
+        family = np.full(finder.size, -1)
+        family[self.passing] = families([finder.spellings[i] for i in np.flatnonzero(self.passing)])
+        accepted, taken = np.zeros(finder.size, dtype=bool), np.zeros(len(bouts.text), dtype=bool)
+        while (waiting := self.passing & ~accepted).any():
+            strong = np.flatnonzero(waiting & (self.p <= np.sqrt(self.p[waiting].min())))
+            for rank, own in enumerate(pd.unique(family[strong[np.argsort(self.p[strong])]])):
+                places = found.take((waiting & (family == own))[found.chunk]).cover(len(taken))
+                if rank == 0 or 4 * (places & taken).sum() < places.sum():
+                    accepted, taken = accepted | waiting & (family == own), taken | places
+            if (waiting := self.passing & ~accepted).any():
+                motifs = [finder.spellings[i] for i in np.flatnonzero(accepted)]
+                p = self._beside(motifs, taken, finder, bouts, waiting)
+                self._require(np.where(waiting, p, 0), "other chunks")
+
+    def _beside(
+        self,
+        motifs: list[Spelling],
+        taken: np.ndarray,
+        finder: BoutFinder,
+        bouts: Timeline,
+        wanted: np.ndarray,
+    ) -> np.ndarray:
+        """The p of each chunk outside the places that are `taken` by the motifs.
+
+        Symbols there get codes of their own, and so transitions of their own. Elsewhere the chain
+        also remembers how much of a motif has just come, since the rest of it never follows there.
         """
-        alone = np.arange(len(self.pools))
-        schemes = [alone] if self.pools.max() == alone.max() else [alone, self.pools]
-        p, expected, undecided = np.ones(finder.size), np.zeros(finder.size), self.passing
-        for i, pools in enumerate(schemes):
-            if undecided.any():
-                drawn = shuffles(timeline, self.order, pools, self.rng)
-                own, mean = self._compare(finder, timeline.text, drawn, undecided)
-                expected = np.where((own < p) | (i == 0), mean, expected)
-                p, undecided = np.minimum(p, own), undecided & (own > _CLEAR)
-        return np.minimum(len(schemes) * p, 1), expected
+        size = len(bouts.alphabet)
+        starts = {motif[:stop] for motif in motifs for stop in range(self.order + 1, len(motif))}
+        begun = Repertoire.exact(sorted(starts, key=lambda s: (len(s), repr(s))), bouts.alphabet)
+        found = begun.find(np.where(taken, END, bouts.text))
+        states = np.zeros(len(taken), dtype=np.int64)
+        np.maximum.at(states, found.last, found.chunk + 1)  # the longest that ends at each place
 
-    def _compare(
-        self, finder: Finder, text: np.ndarray, drawn: Iterator[np.ndarray], wanted: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """p is the share of shuffles, the data counted as one, that hold a chunk at least as often.
+        apart = replace(bouts, text=np.where(taken, bouts.text + size, bouts.text))
 
-        Where none does, `_tail` carries p on below that share. Shuffling stops early once each
-        of the `wanted` chunks is reached often, or is far out of reach (Besag and Clifford, 1991).
-        """
-        observed, separate = finder.totals(text)
-        work = _BATCH * len(text) * (1 if self.repertoire.is_exact else _SLOWER)
-        by_chance = np.zeros((0, 2, finder.size), dtype=np.int32)
-        for _ in range(np.clip(_WORK // work, 1, _MOST_BATCHES)):
-            batch = np.array([finder.totals(each) for each in islice(drawn, _BATCH)], np.int32)
-            by_chance = np.concatenate([by_chance, batch])
-            reached = (by_chance[:, 0] >= observed).sum(axis=0)
-            p = (reached + 1) / (len(by_chance) + 1)
-            p = np.where(reached > 0, p, np.minimum(p, _tail(separate, by_chance[:, 1])))
-            if ((reached >= 10) | (p < _CLEAR))[wanted].all():
-                break
-        return p, by_chance[:, 0].mean(axis=0)
+        def totals(text: np.ndarray) -> np.ndarray:
+            return finder.totals(np.where(text < size, text, END))
 
-    def _against_inner_chunks(self, finder: BoutFinder, bouts: Timeline) -> np.ndarray:
-        p, passing = np.zeros(finder.size), np.flatnonzero(self.passing)
-        if len(passing) > 1:
-            found = finder.find(bouts.text)
-            found = found.take(self.passing[found.chunk])
-            found = found._replace(chunk=np.searchsorted(passing, found.chunk))
-            spellings = [finder.spellings[i] for i in passing]
-            p[passing] = p_of_additions(spellings, found, bouts, self.pools)
-        return p
+        return self.null.test(totals, apart, wanted, states)[0]
 
     def _notes(self, flicker: float) -> Iterator[str]:
-        if self.pools.max() < len(self.pools) - 1:
+        if self.null.is_pooled:
             yield "Each subject may have a chain of its own, which its short sequences share."
         else:
             yield "Each sequence was shuffled by itself, and so may have a chain of its own."
@@ -231,18 +236,3 @@ class _Trial:
                 some = "One chunk exceeds" if count == 1 else f"{count:,} chunks exceed"
                 reason = reason.format(min_bout=self.min_bout, flicker=flicker)
                 yield f"{some} the chain but cannot pass, as that may rest on {reason}."
-
-
-def _tail(observed: np.ndarray, by_chance: np.ndarray) -> np.ndarray:
-    """The chance of `observed` or more occurrences that do not overlap, by extrapolation.
-
-    Such a count is close to a sum of independent coins. Among those of one variance v, the Poisson
-    distribution has the heaviest upper tail, so the count is taken as mean - v + Poisson(v).
-    The mean and v are each set two standard errors above their estimates, to err on the safe side.
-    """
-    count = len(by_chance)
-    variance = by_chance.var(axis=0, ddof=1) + 1 / count
-    mean = by_chance.mean(axis=0) + 2 * np.sqrt(variance / count)
-    variance += 2 * np.sqrt((2 * variance**2 + variance) / count)
-    poisson = np.maximum(observed - mean + variance, 0)
-    return np.maximum(special.gammainc(poisson, variance), np.finfo(float).tiny)

@@ -51,7 +51,9 @@ def _repeats(text: np.ndarray, size: int) -> int:
     return int((np.unique(keys[text != END], return_counts=True)[1] ** 2).sum())
 
 
-def _contexts(timeline: Timeline, order: int, pools: np.ndarray) -> np.ndarray:
+def _contexts(
+    timeline: Timeline, order: int, pools: np.ndarray, states: np.ndarray | int
+) -> np.ndarray:
     """The number of the context after each place. Edges are exchanged only within a context.
 
     The sequences of one pool share their contexts, but only at equal positions, which keeps their
@@ -59,22 +61,27 @@ def _contexts(timeline: Timeline, order: int, pools: np.ndarray) -> np.ndarray:
     """
     text, position = timeline.text, timeline.positions()
     shared = timeline.spread(np.bincount(pools)[pools] > 1)
-    context = timeline.spread(pools) * LONG + position * shared
+    context = (timeline.spread(pools) * LONG + position * shared) * (np.max(states) + 1) + states
     for back in range(order):
         symbol = np.where(position >= back, np.roll(text, back), END)
-        pairs = context * (len(timeline.alphabet) + 1) + symbol + 1
+        pairs = context * (int(text.max()) + 2) + symbol + 1
         context = np.unique(pairs, return_inverse=True)[1]
     return np.unique(np.where(text == END, -1, context), return_inverse=True)[1].astype(np.int32)
 
 
 def shuffles(
-    timeline: Timeline, order: int, pools: np.ndarray, rng: np.random.Generator
+    timeline: Timeline,
+    order: int,
+    pools: np.ndarray,
+    rng: np.random.Generator,
+    states: np.ndarray | int = 0,
 ) -> Iterator[np.ndarray]:
     """Endless shuffles of `timeline.text`, which keep the count of each run of `order` + 1.
 
     Nothing moves between the `pools` of sequences. The sequences come out in a random order.
+    `states` has a number for each place, which the chain remembers there besides its last symbols.
     """
-    after = _contexts(timeline, order, pools)
+    after = _contexts(timeline, order, pools, states)
     before = np.roll(after, 1)
     exits = np.column_stack([after, timeline.text])[np.argsort(before, kind="stable")]
     bounds = np.append(0, np.cumsum(np.bincount(before)))

@@ -36,6 +36,11 @@ class Spans(NamedTuple):
     def lengths(self) -> np.ndarray:
         return self.last - self.first + 1
 
+    def cover(self, size: int) -> np.ndarray:
+        """For each of `size` places, whether it lies in a span."""
+        begun, ended = (np.bincount(at, minlength=size + 1) for at in (self.first, self.last + 1))
+        return np.cumsum(begun - ended)[:size] > 0
+
     def take(self, which: np.ndarray) -> "Spans":
         """The spans that a mask or an array of indices selects."""
         return Spans(self.chunk[which], self.first[which], self.last[which])

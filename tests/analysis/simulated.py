@@ -1,7 +1,7 @@
 """Markov chains, and cohorts of them, with or without a planted motif."""
 
 from bisect import bisect
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 import pandas as pd
@@ -70,7 +70,7 @@ def frames(labels, rng, *, slower="", flicker=0.0):
     `flicker` is the chance that a bout ends by wavering between its label and the next.
     """
     out = []
-    for label, following in zip(labels, labels[1:], strict=False):
+    for label, following in pairwise(labels):
         out += [label] * int(rng.integers(4, 10)) * (3 if label in slower else 1)
         if rng.random() < flicker:
             out += [following, label] * int(rng.integers(1, 3))

@@ -37,7 +37,11 @@ def test_crowsetta_reads_them(songs, tmp_path, format):
         seq = read.to_seq()
         found = (seq.labels, seq.onsets_s, seq.offsets_s)
     labels, starts, ends = (np.asarray(each).tolist() for each in found)
-    assert ([x.replace('""', '"') for x in labels], starts, ends) == PARSE  # it keeps Praat's quotes
+    assert (
+        [x.replace('""', '"') for x in labels],
+        starts,
+        ends,
+    ) == PARSE  # it keeps Praat's quotes
 
 
 def test_times_that_are_not_seconds_get_a_warning(tmp_path):

@@ -1,4 +1,4 @@
-"""How often the tests find what is not there. `pytest -m slow -s` prints the rates."""
+"""How often the tests find what is not there, and what is. `pytest -m slow -s` prints the rates."""
 
 from functools import partial
 
@@ -11,6 +11,7 @@ from analysis.simulated import (
     collapsed,
     dropped_in,
     frames,
+    holds_motif,
     own_chain,
     random_chain,
     walk,
@@ -45,20 +46,21 @@ def timed_mice(seed, slower=""):
     return {"data": collapsed(data), "groups": "A" * 8 + "B" * 8}
 
 
-def order_differs(seed):
-    return "order" in analysis.compare_groups(**timed_mice(seed, "ab"), model=QUICK).differs
+def differs_in(aspect, seed):
+    return aspect in analysis.compare_groups(**timed_mice(seed, "ab"), model=QUICK).differs
 
 
-def animal_changed(seed):
-    songs = simulated.songs(130, np.random.default_rng(seed))
+def animal_changed(seed, **change):
+    rng = np.random.default_rng(seed)
+    songs = simulated.songs(100, rng) + simulated.songs(30, rng, **change)
     found = analysis.own_change(songs, ["pre"] * 100 + ["post"] * 30, model=QUICK, seed=seed)
     return (found.changes.q < 0.05).any()
 
 
-def chunk_passes(draw, seed, wrong=lambda chunk: True):
+def chunk_passes(draw, seed, counts=lambda chunk: True):
     rng = np.random.default_rng(seed)
     tested = analysis.beyond_markov(draw(random_chain(rng, 0.3), rng), model=QUICK, seed=seed)
-    return any(map(wrong, tested.chunk[tested.q < 0.05]))
+    return any(map(counts, tested.chunk[tested.q < 0.05]))
 
 
 def of_cohort(**design):
@@ -73,13 +75,13 @@ def of_chain(draw, **options):
     return partial(chunk_passes, draw, **options)
 
 
-def lasting(chain, rng, flicker):
+def lasting(chain, rng, flicker, motif=0):
     chain = without_stays(chain)
-    return [frames(walk(chain, 300, rng), rng, flicker=flicker) for _ in range(4)]
+    return [frames(walk(chain, 300, rng, motif=motif), rng, flicker=flicker) for _ in range(4)]
 
 
-def extends_motif(chunk):
-    return len(chunk) > 3 and "".join(MOTIF[:3]) in "".join(chunk)
+def is_not_the_motif(chunk):
+    return chunk != MOTIF[:3]
 
 
 BOTH_CHANGE, INTERACTION = ((0, 0.04), (0, 0.04)), "genotype × time"
@@ -91,7 +93,7 @@ NULLS = {
     "three groups": of_cohort(sizes=(4, 6, 9), lengths=(300, 600, 900), motif=(0.01,) * 3),
     "8 pairs": of_cohort(lengths=(300, 900), paired=True),
     "with durations": partial(groups_differ, timed_mice),
-    "order, where durations differ": order_differs,
+    "order, where durations differ": partial(differs_in, "order"),
     "a covariate": partial(groups_differ, simulated.confounded),
     "a trend": partial(groups_differ, simulated.doses, trend=True),
     "interaction, between": of_crossed(INTERACTION, within=False, motif=BOTH_CHANGE),
@@ -108,8 +110,27 @@ NULLS = {
     "copies": of_chain(lambda _, rng: rng.integers(8, size=(40, 25)).tolist() * 3),
     "frames": of_chain(partial(lasting, flicker=0)),
     "flicker": of_chain(lambda chain, rng: collapsed(lasting(chain, rng, 0.3))),
-    "a motif with a neighbour": of_chain(
-        lambda chain, rng: [dropped_in(chain, 3000, rng, MOTIF[:3])], wrong=extends_motif
+    "another chunk beside a motif": of_chain(
+        lambda chain, rng: [dropped_in(chain, 3000, rng, MOTIF[:3])], counts=is_not_the_motif
+    ),
+}
+ONE_CHANGES = ((0, 0), (0, 0.02))
+EFFECTS = {
+    "8 and 8 subjects": of_cohort(motif=(0, 0.01)),
+    "8 pairs": of_cohort(lengths=(300, 900), paired=True, motif=(0, 0.01)),
+    "with durations": partial(differs_in, "durations"),
+    "a covariate": partial(groups_differ, partial(simulated.confounded, effect=0.02)),
+    "a trend": partial(groups_differ, partial(simulated.doses, step=0.005), trend=True),
+    "interaction, between": of_crossed(INTERACTION, within=False, motif=ONE_CHANGES),
+    "interaction, within": of_crossed(INTERACTION, motif=ONE_CHANGES),
+    "own change": partial(animal_changed, branch=0.75),
+    "one sequence": of_chain(lambda c, rng: [walk(c, 3000, rng, motif=0.02)], counts=holds_motif),
+    "short, one start": of_chain(
+        lambda c, rng: [walk(c, 8, rng, first=0, motif=0.05) for _ in range(400)],
+        counts=holds_motif,
+    ),
+    "flicker": of_chain(
+        lambda chain, rng: collapsed(lasting(chain, rng, 0.3, motif=0.05)), counts=holds_motif
     ),
 }
 
@@ -130,3 +151,11 @@ def test_the_rate_of_false_findings(name):
     findings = [NULLS[name](seed) for seed in range(first, first + RUNS)]
     print(f"{name}: {sum(findings)} of {RUNS}")
     assert within_chance(findings)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", EFFECTS)
+def test_the_rate_of_true_findings(name):
+    findings = [EFFECTS[name](seed) for seed in range(RUNS // 4)]
+    print(f"{name}, with an effect: {sum(findings)} of {len(findings)}")
+    assert np.mean(findings) > 0.3

@@ -18,7 +18,7 @@ def test_each_animal_has_its_own_change():
     )
     changed = found.changes.query("q < 0.05 and kind != 'chunk'").set_index(["subject", "pattern"])
     expected = [("branch", "b → c"), ("branch", "b → f"), ("repeat", "b+")]
-    assert set(expected) <= set(changed.index) and ("branch", "b+") not in changed.index
+    assert set(expected) <= set(changed.index) and ("repeat", "b → c") not in changed.index
     assert changed.low["repeat", "b+"] < 2 < changed.high["repeat", "b+"]
     assert changed.effect["branch", "b → c"] == pytest.approx(0.3, abs=0.1)
     assert not (found.changes.query("subject == 'none'").q < 0.05).any()
@@ -29,5 +29,5 @@ def test_each_animal_has_its_own_change():
 
 
 def test_songs_that_were_not_cut_apart_are_refused():
-    with pytest.raises(hcm.InputError, match="pre has 1, post has 1.*separator"):
+    with pytest.raises(hcm.InputError, match=r"pre has 1, post has 1.*separator"):
         analysis.own_change([list("abcab"), list("abcb")], ["pre", "post"])

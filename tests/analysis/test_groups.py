@@ -56,7 +56,7 @@ def test_without_subjects_the_file_is_the_unit(tmp_path):
     data = hcm.read(tmp_path / "*.txt")
     found = analysis.compare_groups(data, np.arange(120) // 15 % 2, model=QUICK)
     assert found.p > 0.05 and found.counts["subject"].nunique() == 8
-    with pytest.raises(hcm.InputError, match="too small.*pass subjects="):
+    with pytest.raises(hcm.InputError, match=r"too small.*pass subjects="):
         analysis.compare_groups(data.select(range(30)), np.arange(30) // 15)
 
 
@@ -117,7 +117,7 @@ def test_a_covariate_explains_what_goes_with_it():
 @pytest.mark.parametrize("within", [True, False])
 def test_an_interaction_is_told_from_two_main_effects(within):
     both, only = (
-        analysis.compare_groups(**crossed(1, within=within, motif=motif), model=QUICK)
+        analysis.compare_groups(**crossed(0, within=within, motif=motif), model=QUICK)
         for motif in [((0, 0.04), (0, 0.04)), ((0, 0), (0, 0.04))]
     )
     assert both.terms.term[both.terms.p < 0.05].tolist() == ["time"]

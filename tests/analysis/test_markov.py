@@ -114,6 +114,14 @@ def test_a_chunk_passes_only_for_what_it_adds(woven):
     assert (tested.explained_by == "inner chunks").sum() >= 8
 
 
+def test_chance_runs_of_a_motifs_symbols_do_not_pass_but_a_second_motif_does():
+    rng, chain = np.random.default_rng(0), np.full((8, 8), 1 / 8)
+    data = dropped_in(chain, 4000, rng, MOTIF, 0.15) + dropped_in(chain, 1000, rng, "ghah", 0.05)
+    tested = against_markov(["".join(MOTIF), "ghah", *(f"g{s}g" for s in "afbe")], [data])
+    assert passing(tested) == {"".join(MOTIF), "ghah"}
+    assert "other chunks" in set(tested.explained_by)
+
+
 @each_learner
 def test_copies_are_no_evidence(model):
     lines = np.random.default_rng(0).choice(list("abcdef"), (30, 40)).tolist()

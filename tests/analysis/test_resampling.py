@@ -23,6 +23,6 @@ def test_chunks_of_noise_seldom_come_back(count):
     rng = np.random.default_rng(0)
     words = [*"abcdefghijklmnopqrst", "xyz"]
     data = [list("".join(rng.choice(words, 3000 // count))) for _ in range(count)]
-    model = hcm.RationalHCM(alpha=0.05).fit(data)
+    model = hcm.RationalHCM(alpha=0.9, max_chunks=45).fit(data)
     table = analysis.stability(data * 2, model, resamples=6).set_index("pattern").stability
     assert table["x y z"] == 1 and table.median() < 0.5 and table.is_monotonic_decreasing

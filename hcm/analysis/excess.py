@@ -1,0 +1,88 @@
+"""How far the counts of chunks exceed those in shuffles of the same data."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from scipy import special
+
+from hcm.analysis.shuffles import shuffles
+from hcm.analysis.timeline import Timeline
+
+Totals = Callable[[np.ndarray], np.ndarray]  # as `Finder.totals`
+
+_BATCH = 100  # shuffles that are drawn at a time
+_MOST_BATCHES = 10
+_WORK = 20_000_000  # shuffled symbols after which no further batch is drawn
+_SLOWER = 20  # how much more a symbol counts where chunks vary
+_CLEAR = 1e-6  # a p that needs no further shuffles
+
+
+@dataclass(frozen=True)
+class Null:
+    """The hypothesis that each of the `pools` of sequences follows a Markov chain of this order."""
+
+    order: int
+    pools: np.ndarray
+    rng: np.random.Generator
+    chunks_vary: bool
+
+    @property
+    def is_pooled(self) -> bool:
+        return bool(self.pools.max() < len(self.pools) - 1)
+
+    def test(
+        self, totals: Totals, timeline: Timeline, wanted: np.ndarray, states: np.ndarray | int = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each chunk's p, and its mean count in the shuffles. Only the `wanted` ones need be exact.
+
+        Each sequence is shuffled by itself. Very short ones have few such shuffles, so a pool of
+        them also exchanges symbols at equal positions, and the smaller p is doubled. That second
+        kind alone would miss a chunk that always comes at one position, such as an opening.
+        """
+        schemes = [np.arange(len(self.pools)), *([self.pools] if self.is_pooled else [])]
+        p, expected = np.ones(len(wanted)), np.zeros(len(wanted))
+        for i, pools in enumerate(schemes):
+            if wanted.any():
+                drawn = shuffles(timeline, self.order, pools, self.rng, states)
+                own, mean = self._compare(totals, timeline.text, drawn, wanted)
+                expected = np.where((own < p) | (i == 0), mean, expected)
+                p, wanted = np.minimum(p, own), wanted & (own > _CLEAR)
+        return np.minimum(len(schemes) * p, 1), expected
+
+    def _compare(
+        self, totals: Totals, text: np.ndarray, drawn: Iterator[np.ndarray], wanted: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """p is the share of shuffles, the data counted as one, that hold a chunk at least as often.
+
+        Where none does, `_tail` carries p on below that share. Shuffling stops early once each
+        of the `wanted` chunks is reached often, or is far out of reach (Besag and Clifford, 1991).
+        """
+        observed, separate = totals(text)
+        work = _BATCH * len(text) * (_SLOWER if self.chunks_vary else 1)
+        by_chance = np.zeros((0, 2, len(wanted)), dtype=np.int32)
+        for _ in range(np.clip(_WORK // work, 1, _MOST_BATCHES)):
+            batch = np.array(list(map(totals, islice(drawn, _BATCH))), dtype=np.int32)
+            by_chance = np.concatenate([by_chance, batch])
+            reached = (by_chance[:, 0] >= observed).sum(axis=0)
+            p = (reached + 1) / (len(by_chance) + 1)
+            p = np.where(reached > 0, p, np.minimum(p, _tail(separate, by_chance[:, 1])))
+            if ((reached >= 10) | (p < _CLEAR))[wanted].all():
+                break
+        return p, by_chance[:, 0].mean(axis=0)
+
+
+def _tail(observed: np.ndarray, by_chance: np.ndarray) -> np.ndarray:
+    """The chance of `observed` or more occurrences that do not overlap, by extrapolation.
+
+    Such a count is close to a sum of independent coins. Among those of one variance v, the Poisson
+    distribution has the heaviest upper tail, so the count is taken as mean - v + Poisson(v).
+    The mean and v are each set two standard errors above their estimates, to err on the safe side.
+    """
+    count = len(by_chance)
+    variance = by_chance.var(axis=0, ddof=1) + 1 / count
+    mean = by_chance.mean(axis=0) + 2 * np.sqrt(variance / count)
+    variance += 2 * np.sqrt((2 * variance**2 + variance) / count)
+    poisson = np.maximum(observed - mean + variance, 0)
+    return np.maximum(special.gammainc(poisson, variance), np.finfo(float).tiny)
