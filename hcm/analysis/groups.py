@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hcm.analysis import designs
 from hcm.analysis.designs import Findings, Measures, analyse, terms_of
 from hcm.analysis.layout import Layout, NoTestError, factor_labels, group_name
 from hcm.analysis.measures import Recordings
@@ -150,16 +149,6 @@ def compare_groups(
         notes=[*notes, *layout.notes, *_notes(recordings, subjects)],
         _classify=partial(_classification, recordings, families["chunks"], seed),
     )
-
-
-def compare_measures(
-    rows: pd.DataFrame, measures: list[str], paired: bool, reference: Any
-) -> tuple[float, pd.DataFrame]:
-    reference = reference if reference in set(rows.group) else None
-    found = designs.compare_measures(
-        rows[measures], rows["group"], subjects=rows["subject"], paired=paired, reference=reference
-    )
-    return found.p, found.table
 
 
 def _aspects(found: Findings) -> pd.DataFrame:

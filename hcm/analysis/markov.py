@@ -104,11 +104,6 @@ def against_markov(
     return _Trial(order, min_bout, seed).run(chunks, *Timeline.of(data, subjects).without_copies())
 
 
-def halves(timeline: Timeline, subjects: Any, seed: int) -> tuple[Split, list[Any]]:
-    split = _halves(timeline, seed)[0]
-    return split, [subjects[i] for i in timeline.random_order(seed)[-len(split.test) :]]
-
-
 def _halves(timeline: Timeline, seed: int) -> tuple[Split, Timeline]:
     """Random halves of the sequences, and the second again with its subjects and times."""
     train, test = hold_out(timeline.drawn(seed), 0.5)

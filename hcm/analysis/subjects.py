@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hcm.analysis.layout import Layout, NoTestError  # noqa: F401
 from hcm.analysis.repertoire import Repertoire, column_of
 from hcm.analysis.timeline import Timeline, labels_of, numbered, some
 from hcm.chunking.occurrences import Finder
@@ -23,10 +22,6 @@ PER = {
     "frames": (1000, "per 1,000 frames"),
     "symbols": (1000, "per 1,000 symbols"),
 }
-
-
-def arrange(rows: pd.DataFrame, paired: bool, reference: Any = None) -> Layout:
-    return Layout.of(rows["subject"], rows["group"], paired=paired, reference=reference)
 
 
 def subjects_of(timeline: Timeline, subjects: Any) -> list[Any]:
@@ -59,8 +54,8 @@ class Subjects:
         count = len(timeline.names)
         groups = [""] * count if groups is None else labels_of("groups", groups, count)
         keys = list(zip(subjects_of(timeline, subjects), groups, strict=True))
-        rows, row_of = pd.DataFrame(dict.fromkeys(keys).keys()), numbered(keys)
-        rows.columns = ["subject", "group"]
+        rows = pd.DataFrame(list(dict.fromkeys(keys)), columns=["subject", "group"])
+        row_of = numbered(keys)
         rows["duration"] = np.bincount(row_of, timeline.durations())
         if len(empty := rows["subject"][rows["duration"] <= 0]):
             raise InputError(f"these subjects' recordings are empty or take no time: {some(empty)}")
@@ -77,8 +72,6 @@ class Subjects:
 
     def counts(self, finder: Finder) -> np.ndarray:
         """Rows × chunks: every occurrence."""
-        if isinstance(finder, list):
-            finder = Repertoire.exact(finder, self.timeline.alphabet)
         return counts_by_row(finder, self.timeline, self.row_of)
 
     def table(self, repertoire: Repertoire) -> pd.DataFrame:

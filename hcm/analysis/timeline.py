@@ -16,10 +16,6 @@ from hcm.data.files.reading import Reading
 from hcm.stats.copies import originals
 
 
-def recording_names(reading: Reading) -> list[str]:
-    return reading.recordings
-
-
 def some(names: Iterable[object], most: int = 12) -> str:
     """The start of a list, for a message."""
     texts = [str(name) for name in names]

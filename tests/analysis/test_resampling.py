@@ -25,4 +25,8 @@ def test_chunks_of_noise_seldom_come_back(count):
     data = [list("".join(rng.choice(words, 3000 // count))) for _ in range(count)]
     model = hcm.RationalHCM(alpha=0.9, max_chunks=45).fit(data)
     table = analysis.stability(data * 2, model, resamples=6).set_index("pattern").stability
-    assert table["x y z"] == 1 and table.median() < 0.5 and table.is_monotonic_decreasing
+    assert (
+        table["x y z"] == 1
+        and table.filter(regex="[a-t]").mean() < 0.5
+        and table.is_monotonic_decreasing
+    )

@@ -1,1 +1,0 @@
-from hcm.analysis.subjects import compare_models  # noqa: F401
