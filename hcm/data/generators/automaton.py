@@ -40,7 +40,7 @@ class Automaton:
             emission,
         )
 
-    def fit(self, data: Any, *, alphabet: Any = None) -> Self:
+    def fit(self, data: Any, y: Any = None, *, alphabet: Any = None) -> Self:
         """Learn nothing, since this is the truth. Only check that the symbols are its own."""
         self._alphabet.encode(list(Corpus.of(data, alphabet).alphabet.symbols))
         return self

@@ -98,7 +98,7 @@ class Hierarchy(ChunkModel):
         truth._inventory = Inventory(lexicon, counts, probabilities, context)
         return truth
 
-    def fit(self, data: Any, *, alphabet: Any = None) -> Self:
+    def fit(self, data: Any, y: Any = None, *, alphabet: Any = None) -> Self:
         """Learn nothing, since this is the truth. Only check that the symbols are its own."""
         self._fit(Corpus.of(data, alphabet))
         return self

@@ -107,7 +107,7 @@ class PlantedData(Source):
         chance = occurrences / (occurrences + 1 - self.cover) if templates else 0
         weights = 1 / np.sqrt(1 + np.arange(len(templates)))
         sequences: Sequences = []
-        spans = []
+        spans: list[KnownSpan] = []
         while size > 0:
             seq: list[Any] = []
             while len(seq) < self.line:

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from hcm.core.alphabet import Symbol
-from hcm.core.errors import check_choice, check_int
+from hcm.core.errors import as_list, check_choice, check_int
 from hcm.data.generators.automaton import Automaton, random_hmm
 from hcm.data.generators.hierarchy import JOINS, MAX_CHUNKS, Hierarchy, most_joins
 from hcm.data.generators.slots import as_automaton, random_slots
@@ -16,8 +16,7 @@ MAX_GENERATED = 100_000_000
 
 def each_int(name: str, value: Any, low: int, high: int) -> list[int]:
     """A setting that is one whole number or a list of them, as a list."""
-    values = value if isinstance(value, list) and value else [value]
-    return [check_int(name, each, low, high) for each in values]
+    return [check_int(name, each, low, high) for each in as_list(value) or [value]]
 
 
 class GeneratorData(Source):

@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from hcm import InputError
@@ -76,3 +77,10 @@ def test_a_graph_keeps_its_templates_and_has_other_data_for_the_test():
 def test_impossible_options_are_named(options):
     with pytest.raises(InputError, match=f"data.{next(iter(options))} must be"):
         PlantedData(**options)
+
+
+def test_the_benchmark_scores_models_on_it(run_experiment):
+    small = ("data.n=2000", "data.graphs=1", "data.test_length=1000")
+    report = run_experiment("data=planted", "model=hcm", *small)
+    (bits,) = pd.read_csv(report / "results.csv")["bits"]
+    assert 1 < bits < np.log2(20)
