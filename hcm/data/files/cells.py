@@ -69,7 +69,7 @@ def spellings(distinct: Collection[str]) -> dict[str, str]:
     fractions = {text: text.replace(",", ".") for text in marked if not _value(text).is_integer()}
     # Closing zeros are only padding if all have as many decimals, as in 0.50 and 0.25.
     padded = len({len(text.partition(".")[2]) for text in fractions.values()}) == 1
-    spelt = {text: text for text in distinct}
+    spelt = {text: unicodedata.normalize("NFC", text) for text in distinct}
     for text in marked:
         if text not in fractions:
             spelt[text] = str(int(_value(text)))

@@ -247,7 +247,6 @@ class GridData:
         self.recipe = Recipe(
             source="GridData",
             options=changed_options(GridReader, reader),
-            suffix=self.path.suffix.lower(),
             coding=asdict(self.grid.coding),
         )
         count, *shape = self.grid.frames.shape

@@ -12,7 +12,7 @@ from hcm.data.files.text import TABLE_SUFFIXES, File
 _SOUGHT = 50  # rows among which the header must be
 _DELIMITERS = "\t;|,"  # the comma last: in a tie it is a decimal mark
 _NO_DELIMITER = "\x1f"
-_R_TABLE = re.compile(r'.*\n"?1"? .*\n"?2"? ')  # as write.table numbers its rows
+_R_TABLE = re.compile(r'.*\n("?1"? .*\n"?2"? |"[^"\n]*" ["\d])')  # write.table names its rows
 _USUAL_NAME = re.compile(
     r"(label|behaviou?r|syllable|state|symbol|key|event|act|action|activity|code|name|value"
     r"|song|sequence|stimulus|response|annotation)s?|v1"

@@ -13,18 +13,20 @@ from hcm.data.files.text import File
 
 _SAMPLE = 300  # lines
 _SHORT = 4  # digits: a longer line of them is more likely a sequence than a number
+_FEW_KEYS = 5  # different digits: longer lines with no more than these are presses of keys
 # By name: the suffixes of markup that we do not read, and how its first line starts.
 _MARKUP = {
     "XML": ("xml|musicxml|html?", r"<\?xml|<!DOCTYPE|<html"),
     "ABC notation": ("abc", r"X: ?\d+$|%abc"),
     "PGN": ("pgn", r'\[\w+ ".*"\]$'),
-    "Lisp": ("lisp|lsp", r'\(+[":]\w|\(+ ?\(?[A-Z]+ \([A-Z]'),
+    "Lisp": ("lisp|lsp|scm", r'\(+[":]\w|\(+ ?\(?[A-Z]+ \([A-Z]'),
     "CoNLL": ("conllu?", r"1\t\D.*(\t.*){5}"),
     "CHAT": ("cha", "@UTF8|@Begin"),
     "Humdrum": ("krn", r"\*\*kern|!!!\w"),
     "FASTQ": ("fastq|fq", r"@\S.*\n[A-Z]+\n\+"),
     "GenBank or an alignment": ("gbk?|sto|aln", "LOCUS {2,}|CLUSTAL"),
     "subtitles": ("srt|vtt", r"WEBVTT|1\n\d\d:\d\d.*-->"),
+    "LaTeX": ("tex", r"\\documentclass"),
     "RTF": ("rtf", r"\{\\rtf"),
     "ARFF": ("arff", "(?i:@relation)"),
     "damaged JSON, or Python's lists": ("", r"""[\[{]+\s*["'\d]"""),
@@ -49,9 +51,17 @@ def check_plain(files: dict[File, list[str]], unit: str, options: Options) -> No
     if options.format != "auto" or options.unit in ("characters", "whole"):
         return
     besides = str(options.separator or "")
-    if mark := parting_mark(lines, joints=options.unit == "auto", besides=besides):
+    mark = parting_mark(lines, joints=options.unit == "auto", besides=besides)
+    tabbed = [line for line in lines if "\t" in line]
+    if (
+        options.unit == "auto"
+        and len(tabbed) > len(lines) / 2
+        and re.search(r"\w \w", "\t".join(tabbed))
+    ):
+        mark = "\t"
+    if mark:
         raise InputError(
-            f"""{file}: if {mark!r} parts the symbols, set "data.token_separator='{mark}'"; to """
+            f"""{file}: if {mark!r} parts the symbols, set "data.token_separator={mark!r}"; to """
             "keep it as part of them, set data.format=text"
         )
     if options.unit == "auto" and unit != "whole" and _has_a_symbol_per_line(lines, unit):
@@ -60,6 +70,13 @@ def check_plain(files: dict[File, list[str]], unit: str, options: Options) -> No
             f"data.unit=whole, or data.header=1 if the first is a heading; if each is a sequence, "
             f"set data.unit={unit}"
         )
+    for file, (first, *others) in files.items() if options.unit == "auto" else ():
+        unspaced = len(others) > 1 and all(len(line.split()) == 1 for line in others[:_SAMPLE])
+        if unspaced and len(first.split()) > 2 and not set(others) & set(first.split()):
+            raise InputError(
+                f"{file}: only the first line has spaces; if it is a title, start it with #, and "
+                "otherwise set data.unit=characters or data.unit=tokens"
+            )
 
 
 def _check_structure(file: File, lines: list[str], options: Options) -> None:
@@ -87,7 +104,7 @@ def _is_table(lines: list[str]) -> bool:
     for mark in ("\t", ";", ",", "|", None):
         rows = [[cell.strip(' "') for cell in line.split(mark)] for line in lines]
         width, count = Counter(map(len, rows)).most_common(1)[0]
-        if width > 1 and count > max(3, 0.8 * len(rows) if mark else len(rows) - 1):
+        if width > 1 and count >= (max(3, 0.8 * len(rows)) if mark else max(4, len(rows))):
             break
     else:
         return False
@@ -110,12 +127,16 @@ def _has_a_symbol_per_line(lines: list[str], unit: str) -> bool:
     if len(distinct) < 2:
         return False
     if all(map(is_number, lines[1:])):
-        return median(map(len, lines)) <= _SHORT or not all(map(str.isdigit, lines[1:]))
+        recur = len(distinct) <= 0.6 * len(lines) and len(set("".join(distinct))) > _FEW_KEYS
+        longest = 2 * _SHORT if recur else _SHORT
+        return median(map(len, lines)) <= longest or not all(map(str.isdigit, lines[1:]))
     if unit == "tokens":
         short = max(len(line.split()) for line in distinct) <= 6
         return short and len(distinct) <= 0.6 * len(lines) and not share_words(distinct)
     words = all(
-        re.search("[aeiouy]", line) and not re.search("[^aeiouy]{4}", line) and len(line) > 2
+        re.search("[aeiouy]", line, re.I)
+        and not re.search("[^aeiouy]{4}", line, re.I)
+        and len(line) > 2
         for line in distinct
     )
     recur = len(distinct) <= (0.9 if words else 0.6) * len(lines)

@@ -85,8 +85,15 @@ def sample(table: DataTable, name: object) -> list[str]:
 
 
 def status_column(table: DataTable, names: list[str]) -> str | None:
-    for name in filter(lambda name: _STATUS_NAME.search(plain_name(name)), names):
-        if _mostly(lambda cell: plain_name(cell) in STATUSES, sample(table, name)):
+    """The one that says whether a row starts or stops an event, by its name and its words."""
+    for name in names:
+        cells = sample(table, name)
+        words = {cell: plain_name(cell) for cell in set(cells)}
+        is_plain = {"start", "stop"} <= set(words.values())
+        known = {cell for cell, word in words.items() if word in STATUSES}
+        if (is_plain or _STATUS_NAME.search(plain_name(name))) and _mostly(
+            known.__contains__, cells
+        ):
             return name
     return None
 

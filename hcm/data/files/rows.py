@@ -131,10 +131,13 @@ def _timed(
         dayfirst=options.dayfirst,
         fps=options.fps,
     )
-    if roles.orders_only and start.dtype != float:  # nobody asked for it, so it may have flaws
-        reader.missing = {*reader.missing, *filterfalse(is_time, start.unique())}
-    if roles.orders_only and _needs_no_order(events, reader, start, date):
-        return events, events.starts
+    if roles.orders_only:
+        in_order = _is_in_order(events, reader, start, date)
+        if in_order is None:  # nobody asked for this column, so its flaws are passed over
+            reader.missing = {*reader.missing, *filterfalse(is_time, map(str, start.unique()))}
+            in_order = _is_in_order(events, reader, start, date)
+        if in_order is not False:
+            return events, events.starts
     times = reader.read(start, end, date)
     if not roles.orders_only:
         events = _with_times(events, times, start, end, options)
@@ -167,14 +170,14 @@ def _timed(
     return ordered, rows[order]
 
 
-def _needs_no_order(
+def _is_in_order(
     events: Events, reader: TimeReader, start: pd.Series, date: pd.Series | None
-) -> bool:
-    """Whether a column that nobody asked for is in order already, or is no clock after all."""
+) -> bool | None:
+    """None if the column cannot be read as times."""
     try:
         times = replace(reader, dayfirst=bool(reader.dayfirst)).read(start, None, date)
     except InputError:
-        return True
+        return None
     return not _falls(events, times.starts[events.starts]).any()
 
 

@@ -74,13 +74,14 @@ class FileData(Source):
             return {}
         file = open_files(own["path"], own.get("encoding"))[0]
         is_table = file.suffix in TABLE_SUFFIXES
-        if "format" not in own and file.suffix == recipe.suffix:
+        same_kind = "format" not in own and ("column" in recipe.options or "column" not in own)
+        if same_kind and file.suffix == recipe.suffix:
             return recipe.options
         options = {name: value for name, value in recipe.options.items() if name not in _OF_SAVING}
         if "format" not in own and is_table and recipe.options.keys() & {"column", "columns"}:
             return options
         format = format_of(file, Options(**changed_options(Options, own)))
-        dropped = ("format", "unit") if is_table else ("format",)
+        dropped = ("format", "unit") if format.name == "table" else ("format",)
         return {n: value for n, value in options.items() if format.takes(n) and n not in dropped}
 
     def inputs(self) -> dict[str, str]:

@@ -7,7 +7,7 @@ from statistics import mean
 from hcm.data.files.options import Options
 
 _PUNCTUATION = ",;|"  # which parts symbols even if few of them recur
-_JOINTS = ("->", "=>", "→", ">", "-", "/")  # which are symbols themselves in many files
+_JOINTS = ("->", "=>", "→", ">", "-", "/", "_", ":")  # which are symbols themselves in many files
 _FEW_LETTERS, _FEW_PAIRS = 12, 150
 
 
@@ -39,13 +39,10 @@ def parting_mark(strings: Sequence[str], *, joints: bool = True, besides: str = 
         recur = len(set(pieces)) <= len(pieces) / 2
         if mark in _PUNCTUATION and (single >= 0.8 or recur):
             return mark
-        short = len(pieces) >= 2.5 * len(strings) and max(map(len, pieces)) <= 12
-        if (
-            mark in _JOINTS
-            and all(pieces)
-            and ((single == 1 and short) or (recur and single > 0.5))
-        ):
-            return mark
+        if mark in _JOINTS and all(pieces) and len(pieces) >= 2.2 * len(strings):
+            short = single == 1 and max(map(len, pieces)) <= 12
+            if short or (recur and single > 0.6):
+                return mark
     return None
 
 
@@ -54,16 +51,28 @@ def share_letters(distinct: Collection[str]) -> bool:
     if any(not text.isalpha() and any(map(str.isalnum, text)) for text in distinct):
         return False
     pairs = [pair for text in distinct for pair in pairwise(text)]
-    new = len(set(pairs)) / max(len(pairs), 1)
-    if (letters := len(set("".join(distinct)))) <= _FEW_LETTERS:
-        return 0 < new <= (0.85 if letters <= 0.6 * sum(map(len, distinct)) else 0.7)
-    return (new < 0.35 and len(set(pairs)) <= _FEW_PAIRS) or mean(map(len, distinct)) > 40
+    if not pairs:
+        return False
+    letters, new_pairs = len(set("".join(distinct))), len(set(pairs)) / len(pairs)
+    new_letters = letters / sum(map(len, distinct))
+    if _are_alphabetical(distinct):
+        return True
+    if letters <= _FEW_LETTERS:
+        return new_letters <= 0.3 or new_pairs <= (0.85 if new_letters <= 0.6 else 0.7)
+    return (new_pairs < 0.35 and len(set(pairs)) <= _FEW_PAIRS) or mean(map(len, distinct)) > 40
+
+
+def _are_alphabetical(distinct: Collection[str]) -> bool:
+    """The syllables of a song's motif are named a, b, c in their order."""
+    steps = [ord(b) - ord(a) for text in distinct for a, b in pairwise(text)]
+    return steps.count(1) > len(steps) / 2
 
 
 def share_words(distinct: Collection[str]) -> bool:
     """Whether strings are made of a few words, as sequences are and most labels are not."""
     words = [word for text in distinct for word in text.split()]
-    return len(set(words)) <= 0.6 * len(words) or mean(map(len, words)) < 2.5
+    several = len(words) > 2.2 * len(distinct)
+    return (several and len(set(words)) <= 0.6 * len(words)) or mean(map(len, words)) < 2.5
 
 
 def hidden_sequences(distinct: Sequence[str], count: int) -> str | None:
@@ -75,14 +84,17 @@ def hidden_sequences(distinct: Sequence[str], count: int) -> str | None:
         pieces = [[piece.strip() for piece in text.split(mark)] for text in distinct]
         every = [piece for own in pieces for piece in own]
         repeats = mean(len(set(own)) < len(own) for own in pieces) >= 1 / 3
-        if (
-            len(every) >= 2.5 * len(distinct)
-            and len(set(every)) <= len(every) / 2
-            and (repeats or seldom_recur)
-        ):
+        reused = len(set(every)) <= len(every) / 2
+        many_of_few = len(every) >= 2.5 * len(distinct) and len(set(every)) <= 2 * len(every) / 3
+        if many_of_few and (repeats or max(map(len, every)) == 1 or (seldom_recur and reused)):
             return "data.unit=tokens" if mark == " " else f'''"data.token_separator='{mark}'"'''
     lengths = list(map(len, distinct))
-    long = mean(lengths) >= (5 if seldom_recur else 8)
-    if long and share_letters(distinct) and (seldom_recur or len(set(lengths)) > 3):
+    if seldom_recur:
+        like_songs = mean(lengths) >= (5 if len(set(lengths)) > 1 else 10)
+    else:
+        like_songs = mean(lengths) >= 8 and len(set(lengths)) > 3
+    like_songs |= mean(lengths) >= 4 and _are_alphabetical(distinct)
+    few_keys = all(map(str.isdecimal, distinct)) and len(set("".join(distinct))) <= 4
+    if like_songs and (few_keys or share_letters(distinct)):
         return "data.unit=characters"
     return None

@@ -38,7 +38,10 @@ __all__ = ["DataTable", "TableReader", "column", "only_table", "read_table"]
 
 Sheet = TextSheet | WorkbookSheet | FrameSheet
 
-_FOOT = re.compile(r"(grand to.*|totals?|sum|mean|average):?", re.IGNORECASE)
+_FOOT = re.compile(
+    r"(grand to.*|totals?( .*)?|total[ei]|summe|somme|gesamt|sum|mean|average):?", re.IGNORECASE
+)
+_COMMENT = re.compile(r"#+([A-Za-z]{2,})? ")
 _FOOT_ROWS = 50
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -106,6 +109,8 @@ class DataTable:
     ) -> tuple[np.ndarray, list[str], list[Any]]:
         """The line numbers of the data, and the name and the cells of each column."""
         lines, columns = self.sheet.columns(self.header.first, only, floats)
+        if not (columns and len(lines)):
+            raise EmptyFileError(f"{self.source} is empty")
         data, names = self._data_rows(lines, columns), self.header.names
         if not data.any():
             raise EmptyFileError(f"{self.source} has a header but no rows")
@@ -146,7 +151,7 @@ class DataTable:
             return data
         left_out = []
         if not isinstance(self.sheet, TextSheet) or "#" in self.sheet.text:
-            left_out = [r for r in np.flatnonzero(data) if _text(columns[0][r]).startswith("# ")]
+            left_out = [r for r in np.flatnonzero(data) if _COMMENT.match(_text(columns[0][r]))]
         foot = max(int(data.argmax()) + 1, len(data) - _FOOT_ROWS)
         for row in foot + np.flatnonzero(data[foot:])[::-1]:
             cells = next((cells for cells in columns if _text(cells[row])), columns[0])

@@ -161,9 +161,9 @@ def open_files(source: Any, encoding: str | None = None) -> list[File]:
     pandas = sys.modules.get("pandas")
     if pandas is not None and isinstance(source, pandas.DataFrame | pandas.Series):
         return [File(Path("DataFrame"), frame=pandas.DataFrame(source))]
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source, str | int | os.PathLike):
         raise InputError(f"expected a path or a pandas DataFrame, not {type(source).__name__}")
-    return [File(path, encoding) for path in find_files(source)]
+    return [File(path, encoding) for path in find_files(str(source))]
 
 
 def read_text(path: StrPath, encoding: str | None = None) -> str:

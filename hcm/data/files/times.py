@@ -22,11 +22,12 @@ UNITS = {
     "days": (r"days", DAY, 1),
     "frames": (r"frames|samples", 1, 1),
 }
-_ENDINGS = {"start": ("end", "stop"), "begin": ("end",), "onset": ("offset",)}
-_START = re.compile(r"(t|time|frame)?(start|begin|onset)(time|timestamp|date|datetime|index)?|tmin")
+_ENDINGS = {"start": ("end", "stop", "complete", "finish"), "begin": ("end",), "onset": ("offset",)}
+_START = re.compile(r"(t|time|frame)?(start|begin|onset)(time.*|date|datetime|index)?|tmin")
 _CLOCK_NAME = re.compile(r"time(relative.*)?|.*timestamp|datetime|date|frame(index|idx|number|no)?")
 _FRAMES = re.compile(r"(?!.*(time|sec)).*(frame|sample$|^imageindex)")
 _CLOCK = re.compile(r"(?:(\d+) days?,? )?(?:(\d+):)?(\d+):(\d+(?:[.,]\d*)?) ?(?:([AaPp])[Mm])?")
+_SHORT_CLOCK = re.compile(r"\d\d?:\d\d")
 _DAY_AND_MONTH = r"^(\d{1,2})([./-])(\d{1,2})\2(\d{4}|(?<!-)\d\d)\b,?(.*)"
 _WRITTEN_DATE = r"\d{4}[./-]\d\d?[./-]\d|(?=.*\d{4}).*(\d[ -][A-Za-z]{3}|[A-Za-z]{3}\.? \d)"
 _WORD = re.compile(r"[A-Z]?[a-zµμ]+|[A-Z]+(?![a-z])")  # as in onset_ms, onsetMs or Onset (MS)
@@ -41,6 +42,8 @@ def _words(name: object) -> list[str]:
 def unit_of(name: object) -> str | None:
     """The unit of a column of numbers, if its name tells it. In t_min, min is the minimum."""
     words = _words(name)
+    if "ss" in words:  # ELAN writes "ss.msec" for seconds with three decimals
+        return "s"
     if any(re.fullmatch(UNITS["ms"][0], word) for word in words):
         return "ms"
     # In capitals, US is the unconditioned stimulus.
@@ -115,6 +118,8 @@ class TimeReader:
         """
         starts, form = self.values(start)
         unit = self._unit(start, starts, end) if form == "numbers" else "s"
+        if form == "clock" and self._lacks_seconds(start, starts, date):
+            unit = "min"
         starts, days = _scaled(starts, unit), np.zeros(1)
         if date is not None and form == "clock":
             days, form = self.values(date)[0], "dates"
@@ -124,6 +129,18 @@ class TimeReader:
             origin = np.nanmin(starts)
             starts, ends = starts - origin, None if ends is None else ends - origin
         return Times(starts, ends, "frames" if unit == "frames" else "seconds", form)
+
+    def _lacks_seconds(self, start: pd.Series, values: np.ndarray, date: pd.Series | None) -> bool:
+        """Whether 23:50 is h:mm and not m:ss: beside a date, or where it passes midnight."""
+        if not any(_SHORT_CLOCK.fullmatch(cell) for cell in start[:3]):
+            return False
+        if self.time_unit is not None:
+            return self.time_unit == "min"
+        day = DAY / 60
+        passes = (np.diff(values) < -0.75 * day).any()
+        return date is not None or bool(
+            passes and np.fmax.reduce(values) < day and values[0] > day / 4
+        )
 
     def _unit(self, start: pd.Series, values: np.ndarray, end: pd.Series | None) -> str:
         name = plain_name(start.name)
@@ -149,7 +166,9 @@ class TimeReader:
 
     def _ends(self, end: pd.Series, starts: np.ndarray, unit: str, days: np.ndarray) -> np.ndarray:
         ends, form = self.values(end)
-        own = "s" if form != "numbers" else unit_of(end.name) or unit
+        own = unit_of(end.name) or unit
+        if form != "numbers":
+            own = "min" if form == "clock" and unit == "min" else "s"
         fractions = (ends % 1 > 0).any() and not (starts % 1 > 0).any() and not self.time_unit
         if (own == "frames") != (unit == "frames") or (unit == "frames" and fractions):
             raise InputError(
@@ -185,9 +204,8 @@ class TimeReader:
 
     def _dates(self, texts: pd.Series, source: str) -> pd.Series:
         """Seconds since 1970. Dates that end in their year are first written year first."""
-        if not texts.str.match(r"\d{4}").all() and len(
-            parts := texts.str.extract(_DAY_AND_MONTH).dropna()
-        ):
+        year_first = any(re.match(r"\d{4}", text) for text in texts[:3])
+        if not year_first and len(parts := texts.str.extract(_DAY_AND_MONTH).dropna()):
             day, month = (0, 2) if self._is_day_first(parts, source) else (2, 0)
             year = parts[3].map(lambda y: y if len(y) == 4 else ("20" if y < "69" else "19") + y)
             written = year + "-" + parts[month].str.zfill(2) + "-" + parts[day].str.zfill(2)

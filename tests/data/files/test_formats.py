@@ -263,8 +263,26 @@ SONGS = ["iiabbcde", "iabcdeabcde", "iabbbcd", "iiiabcdeab"]
                 {"token_separator": mark.strip()},
                 [["up", "in", "up"], ["in", "on", "on"]],
             )
-            for mark in (";", ", ", "-", " > ", " -> ", "/", "→")
+            for mark in (";", ", ", "-", " > ", " -> ", "/", "→", "_")
         ],
+        (
+            "sit up\tgo\ngo\tsit up\tgo\n",
+            "a.txt",
+            {},
+            "token_separator",
+            {"token_separator": r"\t"},
+            [["sit up", "go"], ["go", "sit up", "go"]],
+        ),
+        ("go left\ngo on\n" * 3, "a.txt", {}, "unit=whole", WHOLE, [["go left", "go on"] * 3]),
+        (
+            "a b c\nab\nba\n",
+            "a.txt",
+            {},
+            "first line.*#.*unit=characters",
+            {"unit": "characters"},
+            ["a b c", "ab", "ba"],
+        ),
+        ('{"k": [2, 1, 2], "t": [0, 1, 2]}', "a.json", {}, "data.key", {"key": "k"}, [[2, 1, 2]]),
         ("t,k\n0,a\n1,b\n2,a\n", "a.txt", {}, "data.column", {"column": "k"}, ["aba"]),
         ("who\tk\nm\ta\nm\tb\nf\ta\n", "a.txt", {}, "data.column", {"column": "k"}, ["aba"]),
         (

@@ -64,6 +64,9 @@ def test_what_only_a_frame_can_hold(tmp_path):
     assert hcm.read(dated, column="k", time="at").starts[0].tolist() == [0, 60]
     with pytest.raises(InputError, match="DataFrame has no column named 'z'"):
         hcm.read(dated, column="z")
+    for empty in (dated[:0], pd.DataFrame()):
+        with pytest.raises(InputError, match="DataFrame is empty"):
+            hcm.read(empty)
     with pytest.raises(InputError, match="a path or a pandas DataFrame, not list"):
         hcm.read([["a"]])
 

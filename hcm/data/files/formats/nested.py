@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, pairwise
 from typing import Any
 
 import pandas as pd
@@ -119,10 +119,17 @@ def _are_alike(values: list[Any]) -> bool:
         return False
     if len({_is_nested(value[0]) for value in values if value}) > 1:
         return False
+    if any(len(value) > 2 and _rises(value) for value in values):  # times beside the labels
+        return False
     flat = ([s for item in v for s in (item if isinstance(item, list) else [item])] for v in values)
     kinds = [set(map(str, symbols)) for symbols in flat if symbols]
     seen = Counter(symbol for own in kinds for symbol in own)
     return all(sum(seen[symbol] > 1 for symbol in own) >= len(own) / 2 for own in kinds)
+
+
+def _rises(items: list[Any]) -> bool:
+    numeric = all(isinstance(item, int | float) for item in items)
+    return numeric and all(a < b for a, b in pairwise(items))
 
 
 def _are_lines(file: File, items: list[Any], options: Options) -> bool:
@@ -135,7 +142,7 @@ def _are_lines(file: File, items: list[Any], options: Options) -> bool:
         return any(" " in item for item in items)
     distinct = list(dict.fromkeys(items))
     cut = hidden_sequences(distinct, len(items))
-    if cut or (len(set(map(len, distinct))) > 1 and share_letters(distinct[:300])):
+    if cut or (len(distinct) > 1 and max(map(len, distinct)) > 3 and share_letters(distinct[:300])):
         raise InputError(
             f"{file} has strings such as {items[0][:40]!r}: if each is a whole sequence, set "
             f"{cut or 'data.unit=characters'}; if each is one symbol, set data.unit=whole"

@@ -141,10 +141,10 @@ def _behaviours(columns: list[pd.Series], options: Options) -> pd.Series:
                 line = cells.index[np.argmax(cells == text)]
                 raise InputError(f"{describe(cells)}, line {line}: {text!r} is neither 0 nor 1")
     names = np.array([cells.name for cells in columns], dtype=object)
-    patterns, codes = np.unique(
-        np.column_stack(list(map(_on, columns))), return_inverse=True, axis=0
-    )
-    symbols = np.array([_AND.join(names[on]) or NO_BEHAVIOUR for on in patterns], dtype=object)
+    on = np.column_stack(list(map(_on, columns)))
+    packed = np.packbits(on, axis=1)
+    _, rows, codes = np.unique(packed.view(f"S{packed.shape[1]}").ravel(), True, True)
+    symbols = np.array([_AND.join(names[on[row]]) or NO_BEHAVIOUR for row in rows], dtype=object)
     lacking = np.any([cells.isin(missing) for cells in columns], axis=0)
-    found = np.where(lacking, "", symbols[codes.ravel()])
+    found = np.where(lacking, "", symbols[codes])
     return pd.Series(found, columns[0].index, object, f"{names[0]}:{names[-1]}")
