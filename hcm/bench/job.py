@@ -82,8 +82,6 @@ class Job:
         """An unfitted model as `model=name` configures it. The study lists it in `references`."""
         return replace(self, model_factory=self.references[name]).new_model("reference")
 
-    peer = reference  # until the studies have switched
-
     def track_options(self) -> dict[str, Any]:
         """The model's options that the track sets."""
         return {} if self.track is None else track_options(self.model_factory.func, self.track)

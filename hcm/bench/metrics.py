@@ -103,22 +103,3 @@ def measure(
     if chunks is not None and can(truth, HasChunks):
         scores |= recovery(chunks, truth.chunks)
     return scores
-
-
-# Until the studies have switched.
-Scores = Metrics
-
-
-def surprisals(model: Any, sequences: Sequence[Any]) -> list[np.ndarray]:
-    track: Any = "adaptive" if getattr(model, "memory", None) is True else "frozen"
-    return held_out(model, sequences, track=track).surprisals
-
-
-def mean_bits(model: Any, sequences: Sequence[Any]) -> float | None:
-    track: Any = "adaptive" if getattr(model, "memory", None) is True else "frozen"
-    return held_out(model, sequences, track=track).bits
-
-
-def score(model: Any, split: Split, seed: int, *, kl_sample: int = KL_SAMPLE) -> Metrics:
-    track: Any = "adaptive" if getattr(model, "memory", None) is True else "frozen"
-    return measure(model, split, seed, track=track, kl_sample=kl_sample)

@@ -9,8 +9,6 @@ from typing import Any
 import pandas as pd
 
 from hcm.core.storage import digest
-from hcm.core.tracks import TRACKS
-from hcm.report.style import model_order
 from hcm.results.cell import Cell
 from hcm.results.identity import CommonTerms, canonical, content
 
@@ -90,6 +88,8 @@ def _label(cells: list[Cell], terms: CommonTerms) -> None:
 
 def group(cells: Sequence[Cell]) -> list[Group]:
     """Sort cells into groups, and label them."""
+    from hcm.report.style import model_order  # matplotlib is slow to load, and `summary` needs none
+
     terms = CommonTerms(cells)
     studies: dict[str, dict[str, list[Cell]]] = defaultdict(lambda: defaultdict(list))
     for cell in cells:
@@ -130,8 +130,8 @@ def rows(cells: Sequence[Cell], key: str = "rows") -> pd.DataFrame:
 
 def by_track(cells: Sequence[Cell]) -> dict[str | None, list[Cell]]:
     """The cells of each track, frozen first."""
-    found = {track: [cell for cell in cells if cell.track == track] for track in (None, *TRACKS)}
-    return {track: own for track, own in found.items() if own}
+    tracks = sorted({cell.track for cell in cells}, key=lambda track: track == "adaptive")
+    return {track: [cell for cell in cells if cell.track == track] for track in tracks}
 
 
 def summary(cells: Sequence[Cell]) -> str:

@@ -1,16 +1,16 @@
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 import wandb
-from wandb.sdk.lib.wbauth import write_netrc_auth
 
 from hcm.data.catalogue import ENTRIES
 from hcm.report.run_views import HIDDEN, without_data
+from hcm.report.wandb_run import WandbLogger
 from hcm.results.runs import commit
 from hcm.studies.dashboard import DEPTHS, workspace
 
@@ -26,7 +26,7 @@ def no_account(monkeypatch, tmp_path):
     (tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("WANDB_CONFIG_DIR", str(tmp_path))
-    monkeypatch.setenv("WANDB_BASE_URL", "http://127.0.0.1:9")  # in case the fallback breaks
+    monkeypatch.setattr(wandb, "login", lambda **_: False)  # so that no test can go online
     monkeypatch.chdir(tmp_path)
     Path("a.txt").write_text("abcabd" * 9)
     wandb.teardown()
@@ -69,11 +69,10 @@ def check_panels(runs, *, of_the_suite):
             assert getattr(panel, "groupby", "model_name") in head["config"]["update"]
 
 
-def test_offline_runs_hold_what_the_dashboard_shows(train, results, monkeypatch, capsys):
-    monkeypatch.delenv("WANDB_MODE")
+def test_offline_runs_hold_what_the_dashboard_shows(train, results, capsys):
     small = [f"data.depth={list(DEPTHS)}", "data.length=[100,300]", "data.graphs=1", "logger=wandb"]
     sweep = ["-m", "model=hcm,oracle", "track=frozen,adaptive", "study.kl_sample=50"]
-    assert train(*sweep, "data.test_length=100", *small) == 0
+    assert train(*sweep, "data.test_length=100", "logger.mode=online", *small) == 0
     assert capsys.readouterr().err.count("kept offline") == 1
     runs = offline_runs(results)
     assert runs.keys() == {"hcm", "oracle", "leaderboard"}
@@ -173,31 +172,19 @@ def test_losses_and_the_checkpoint_reach_a_run_named_by_the_sweep(train, results
     assert any(each.get("artifact", {}).get("type") == "model" for each in run)
 
 
-# In a process of its own, since wandb's service, once it has a key, may wait long for its server.
-MODES = """
-import os, psutil
-from hcm.report.wandb_run import WandbLogger
-
-for asked in (None, "online"):
-    logger = WandbLogger(mode=asked)
-    print(logger.choose_mode(), flush=True)
-for service in psutil.Process().children(recursive=True):
-    service.kill()
-os._exit(0)
-"""
-
-
-def test_the_mode_follows_wandbs_key_and_its_offline_command(python, monkeypatch, tmp_path):
+def test_the_mode_follows_wandbs_key_and_its_offline_command(monkeypatch, tmp_path):
     def modes():
         """By default, and with logger.mode=online. No run is opened."""
-        return python("-c", MODES, cwd=tmp_path, timeout=120).stdout.split()
+        return [WandbLogger(mode=asked).choose_mode() for asked in (None, "online")]
 
     monkeypatch.delenv("WANDB_MODE")
-    assert modes() == ["offline", "offline"]
-    write_netrc_auth(host=os.environ["WANDB_BASE_URL"], api_key="k" * 40)  # as `wandb login` does
-    assert modes() == ["online", "online"]
     (tmp_path / "settings").write_text("[default]\nmode = offline\n")  # as `wandb offline` does
+    assert modes() == ["offline", "offline"]
+    monkeypatch.setattr("hcm.report.wandb_run.has_key", lambda: True)
     assert modes() == ["offline", "online"]
+    unset = SimpleNamespace(mode="online")
+    monkeypatch.setattr("hcm.report.wandb_run._library_settings", lambda: unset)
+    assert modes() == ["online", "online"]
 
 
 def test_publishing_needs_an_account(evaluate, capsys):

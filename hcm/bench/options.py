@@ -1,5 +1,0 @@
-"""Until its users have switched."""
-
-from hcm.results.parts import construct
-
-__all__ = ["construct"]
