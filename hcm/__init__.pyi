@@ -2,6 +2,7 @@ from . import analysis as analysis
 from . import bench as bench
 from .chunking.chunk_model import Chunk as Chunk
 from .chunking.compressive.model import CompressiveHCM as CompressiveHCM
+from .chunking.flexible.model import FlexibleHCM as FlexibleHCM
 from .chunking.motifs import MotifHCM as MotifHCM
 from .chunking.online.model import OnlineHCM as OnlineHCM
 from .chunking.rational.model import RationalHCM as RationalHCM

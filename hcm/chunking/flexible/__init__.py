@@ -1,0 +1,1 @@
+"""Chunks that vary: their occurrences may have errors, repeats and slots."""

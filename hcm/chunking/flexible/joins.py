@@ -1,0 +1,159 @@
+"""New templates, made by joining neighbours in a parse, as HCM does."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import xlogy
+
+from hcm.chunking.flexible.alignment import BACKGROUND, Alignment, ranges
+from hcm.chunking.flexible.units import Groups, Units
+
+ENTRY = 3.0  # nats that a template costs, besides naming its parts
+_SURE = 0.8  # the share of a unit's uses that must have one neighbour for it to be sure of it
+_FREE = 0.7  # the share of a join's occurrences that better joins must have left alone
+
+
+class Join(NamedTuple):
+    """`length` units become one, at each of the positions `at` among the units."""
+
+    length: int
+    at: np.ndarray
+
+
+def least_saving(added: np.ndarray) -> np.ndarray:
+    """The nats that each occurrence must save, if a chunk adds so many places to its longest part.
+
+    In enough data the faintest dependence pays for a chunk. This keeps the list from growing so.
+    """
+    return WORTH * np.clip(added, 1, LONG)
+
+
+WORTH, LONG = 0.4, 5
+
+
+def sure_joins(units: Units, max_length: int, *, one_sided: bool) -> list[Join]:
+    """Neighbours that are sure of each other; or else, those that are so across a slot.
+
+    If there are none and `one_sided`, it is enough that the first be sure of the second. Chunks
+    then end where the sequence can branch, so that two samples of it are cut alike.
+    """
+    pairs = next(units.neighbours())[1]
+    return (
+        _surest(units, pairs, 2, max_length, mutual=True)
+        or _surest(units, units.around_slots(), 3, max_length, mutual=True)
+        or (_surest(units, pairs, 2, max_length, mutual=False) if one_sided else [])
+    )
+
+
+def _surest(
+    units: Units, groups: Groups, length: int, max_length: int, *, mutual: bool
+) -> list[Join]:
+    """A join waits while a surer one overlaps it. So a cycle is cut at its weakest link."""
+    first, count, total = groups.at[groups.firsts], groups.counts, units.uses.sum()
+    left, right = units.names[first], units.names[first + length - 1]
+    sureness = count / np.maximum(units.uses[left], units.uses[right] * mutual)
+    chance = units.uses[left] / total * units.uses[right]
+    naming = np.log(total / units.uses[left]) + np.log(total / units.uses[right])
+    pays = (xlogy(count, count / chance) - count + chance > naming + ENTRY) & (count > chance)
+    fits = (units.sizes[left] + units.sizes[right] + length - 2 <= max_length) & (left != right)
+    sure = np.flatnonzero(pays & fits & (sureness >= _SURE))
+    taken, joins = np.zeros(len(units.names), dtype=bool), []
+    for group in sure[np.argsort(-sureness[sure], kind="stable")]:
+        at = groups.members(group)
+        covered = at[:, None] + np.arange(length)
+        free = ~taken[covered].any(axis=1) & (np.diff(at, prepend=-length) >= length)
+        if free.mean() > _SURE:
+            joins.append(Join(length, at[free]))
+        taken[covered] = True
+    return joins
+
+
+def paying_joins(
+    units: Units, nats: np.ndarray, max_length: int, most: int, tried: set[tuple[int, ...]]
+) -> list[Join]:
+    """Up to `most` strings of units that would save most as one, and that hardly overlap.
+
+    `nats` is what each unit costs now. A join is added to `tried`, and is not offered again.
+    """
+    found = []
+    for length, groups, slot_nats in _strings(units):
+        names = units.names[groups.at[groups.firsts, None] + np.arange(length)]
+        sizes, total = units.sizes[names], units.uses.sum()
+        saved = _saved_nats(groups, length, nats, total) - slot_nats
+        saved -= groups.counts * least_saving(sizes.sum(axis=1) - sizes.max(axis=1))
+        saved -= np.log(total / units.uses[names]).sum(axis=1) + ENTRY
+        good = np.flatnonzero((saved > 0) & (sizes.sum(axis=1) <= max_length))
+        good = good[np.argsort(-saved[good], kind="stable")[: 8 * most]]
+        found += [(saved[group], length, groups.members(group)) for group in good]
+    taken, joins = np.zeros(len(units.names), dtype=bool), []
+    for _, length, at in sorted(found, key=lambda each: -each[0]):
+        covered = at[:, None] + np.arange(length)
+        free = ~taken[covered].any(axis=1) & (np.diff(at, prepend=-length) >= length)
+        if free.sum() > _FREE * len(at):
+            key = (length, len(at), *units.starts[at[[0, len(at) // 2, -1]]].tolist())
+            if key not in tried:
+                tried.add(key)
+                joins.append(Join(length, at[free]))
+                taken[covered[free]] = True
+        if len(joins) == most:
+            break
+    return joins
+
+
+def _saved_nats(groups: Groups, length: int, nats: np.ndarray, total: int) -> np.ndarray:
+    """By naming each group's string once, and not its units. It may tend to follow itself."""
+    spent, count = np.append(0, nats.cumsum()), groups.counts
+    follows_itself = np.diff(groups.at, prepend=0) == length
+    follows_itself[groups.firsts] = False
+    again = groups.sums(follows_itself)
+    fresh = count - again
+    in_series = ENTRY - xlogy(fresh, fresh / total * fresh / count) - xlogy(again, again / count)
+    then = np.minimum(in_series, count * np.log(total / count))
+    return groups.sums(spent[groups.at + length] - spent[groups.at]) - then
+
+
+def _strings(units: Units) -> Iterator[tuple[int, Groups, np.ndarray | float]]:
+    """Lengths, groups, and the nats that each group's slot would cost."""
+    for length, groups in units.neighbours():
+        yield length, groups, 0.0
+    groups = units.around_slots()
+    keys = groups.numbers * units.atoms + units.names[groups.at + 1]
+    keys, count = np.unique(keys, return_counts=True)
+    group, symbol = np.divmod(keys, units.atoms)
+    nats = np.log(units.uses.sum() / units.uses[symbol]) - xlogy(
+        count, count / groups.counts[group]
+    )
+    yield 3, groups, np.bincount(group, nats, len(groups.counts))
+
+
+def joined(units: Units, joins: list[Join]) -> Alignment:
+    """The alignment with a new template for each join. Joins do not overlap."""
+    old, atoms = units.alignment, units.atoms
+    sizes, repeats, offset = [], [old.repeats], len(old.repeats)
+    changed, shifts, leading = [], [], []
+    for length, at in joins:
+        begin = offset
+        for i in range(length):
+            name, members = units.names[at[0] + i], at + i
+            if name < atoms:
+                longer = units.stops[members] - units.starts[members] > 1
+                repeats.append(np.array([longer.mean() > 0.2]))
+                shift = offset - BACKGROUND
+            else:
+                low, high = old.offsets[name - atoms : name - atoms + 2]
+                repeats.append(old.repeats[low:high])
+                shift = offset - low
+            changed.append(members)
+            shifts.append(np.full(len(at), shift))
+            offset += len(repeats[-1])
+        sizes.append(offset - begin)
+        leading.append(at)
+    members = np.concatenate(changed)
+    positions, member = ranges(units.starts[members], units.stops[members])
+    place, first = old.place.copy(), old.first.copy()
+    place[positions] += np.concatenate(shifts)[member]
+    first[positions] = False
+    first[units.starts[np.concatenate(leading)]] = True
+    sizes, repeats = np.append(old.sizes, sizes), np.concatenate(repeats)
+    return Alignment(old.text, sizes, repeats, place, old.inserted, first).tidied()
