@@ -8,7 +8,7 @@ ifneq ($(HCM_DATA),)
 export HCM_DATA
 endif
 
-.PHONY: benchmark test lint speed wheel-check clean
+.PHONY: benchmark test lint speed wheel-check reference
 
 benchmark: .venv/installed
 	$(BIN)/python train.py experiment=quick results="'$(RESULTS)'"
@@ -30,8 +30,8 @@ speed: .venv/installed
 wheel-check: .venv/installed
 	bash .ci/wheel
 
-clean:
-	find hcm baselines -name __pycache__ -prune -exec rm -r {} +
+reference: .venv/installed
+	$(BIN)/python benchmarks/reference.py $(RESULTS)/reference
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,4 +1,4 @@
-"""Every name, option, config file and `_target_` of release 0.1 still resolves."""
+"""The names, options and config keys that released docs have shown still work."""
 
 import inspect
 import json
@@ -11,7 +11,7 @@ from hydra.utils import get_object
 
 ROOT = Path(__file__).parents[1]
 # A name's parameters are listed in order, and those that end in "=" are keyword-only.
-RELEASED = json.loads((ROOT / "tests/fixtures/interface_0.1.json").read_text())
+RELEASED = json.loads((ROOT / "tests/fixtures/documented_names.json").read_text())
 
 
 @pytest.mark.parametrize("package", ["hcm", "baselines"])
