@@ -4,4 +4,4 @@
 defaults:
   - override /study: cohort
   - override /data: file
-  - override /model: hcm_compressive
+  - override /model: hcm_flexible

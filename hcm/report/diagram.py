@@ -149,7 +149,9 @@ def draw_parse(sequences: Sequence[Iterable[tuple[str, str | None]]], key: Seque
     fills = dict(zip(key, PALE, strict=False))
     width, each = WIDE_COLUMN * _INCH, max(_LINES // len(sequences), 2)
     room, rows, others = width - _INDENT - 4 * _MARGIN, list[tuple[str, list]](), False
-    for number, chunks in enumerate(sequences[: _LINES // 2], 1):
+    for number, chunks in enumerate(sequences, 1):
+        if len(rows) >= _LINES:
+            break
         pieces = ((text, fills.get(name, LIGHT_GREY) if name else "") for text, name in chunks)
         lines = list(islice(_lines(pieces, room), each + 1))
         if len(lines) > each:

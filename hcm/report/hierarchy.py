@@ -173,14 +173,14 @@ def _family(chunks: Records, top: int) -> set[int]:
 
 
 def _tops(chunks: Records, most: int) -> list[int]:
-    """The chunks that cover most, until they and their parts are `most`. None is in another."""
+    """The chunks that cover most, up to `most` with their parts. None is in an earlier one."""
     order = np.argsort(-_coverage(chunks), kind="stable").tolist()
     longer = [i for i in order if len(chunks[i]["symbols"]) > 1]
     tops, chosen = list[int](), set[int]()
     for top in (longer or order)[: 4 * most]:
         family = _family(chunks, top)
         if top not in chosen and (len(chosen | family) <= most or not tops):
-            tops, chosen = [*(i for i in tops if i not in family), top], chosen | family
+            tops, chosen = [*tops, top], chosen | family
     return tops
 
 

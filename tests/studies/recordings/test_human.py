@@ -5,10 +5,14 @@ from scipy import signal
 
 import hcm
 from baselines.additive_bigram import AdditiveBigram
+from hcm import analysis
+from hcm.analysis.practice import quick_trials, sizes_beyond_practice
 from hcm.analysis.time_regression import as_in_paper, rank_correlations, regress
 from hcm.data.catalogue.srt_wu import WuTrials
 from hcm.data.files.trials import Participant
 from hcm.results.store import Store
+from hcm.stats.intervals import interval
+from hcm.studies.recordings.human.growth import slopes_of
 from hcm.studies.recordings.human.run import held_out_choices
 
 KEYS = [1, 2, 3, 4]
@@ -128,5 +132,107 @@ def test_a_model_that_cannot_observe_is_refused(train, tables, capfd):
 def test_the_experiment_on_the_authors_data(run_experiment, wu):
     report = run_experiment("experiment=human", "model=bigram_additive", "study.search=null")
     assert pd.read_csv(report / "human.csv")["rho"].round(3).tolist() == [0.346]
-    sizes = pd.read_csv(report / "human_growth.csv").groupby("trial")["people_size"].mean()
+    growth = pd.read_csv(report / "human_growth.csv")
+    assert 0 < interval(slopes_of(growth, "beyond_practice"))[1] < 0.03
+    sizes = growth.groupby("trial")["people_size"].mean()
     assert sizes.round(2).tolist() == [1.85, 2.06, 2.12, 2.22, 2.29, 2.45]
+
+
+TRIALS = np.arange(600)
+
+
+def chunked_keys(rng):
+    """Keys from the chunks ABC and D, and each one's place in its chunk."""
+    source = hcm.Hierarchy.from_chunks({"ABC": 1, "D": 1})
+    keys, _, place = source.sample_labelled(len(TRIALS), seed=int(rng.integers(10**6)))
+    return list(keys), np.array(place)
+
+
+def growth(flags):
+    """The interval of the gain in chunk size per 100 trials, from each person's quick trials."""
+    sizes = [100 / (~inside).reshape(6, 100).sum(axis=1) for inside in flags]
+    return interval(np.polyfit(range(6), np.transpose(sizes), 1)[0])
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        lambda rng, place: 450 - 0.1 * TRIALS + rng.normal(0, 40, 600),
+        lambda rng, place: (350 + 200 * np.exp(-TRIALS / 150)) * rng.lognormal(0, 0.2, 600),
+        lambda rng, place: 450 - 0.15 * TRIALS - 60 * (place > 0) + rng.normal(0, 35, 600),
+    ],
+    ids=["steady", "narrowing", "with chunks that stay as they are"],
+)
+def test_practice_is_no_growth(times):
+    rng, people = np.random.default_rng(0), []
+    for _ in range(16):
+        keys, place = chunked_keys(rng)
+        people.append(Participant("", keys, times(rng, place)))
+    _, low, high = growth(quick_trials(people))
+    assert -0.06 < low < 0 < high < 0.06
+
+
+@pytest.mark.parametrize("random_keys", [False, True])
+def test_chunks_that_do_grow_are_seen_through_practice(random_keys):
+    rng, people = np.random.default_rng(0), []
+    for _ in range(6):
+        keys, place = chunked_keys(rng)
+        joined = (place > 0) & (200 * place <= TRIALS)  # sizes of 1, then 4/3, and then 2
+        rt = 450 - 0.1 * TRIALS - 100 * joined + rng.normal(0, 20, 600)
+        people.append(Participant("", rng.choice(KEYS, 600).tolist() if random_keys else keys, rt))
+    assert growth(quick_trials(people))[0] == pytest.approx(0.23, abs=0.05)
+
+
+@pytest.mark.parametrize("gain", [0, 60])
+def test_practice_is_taken_out_of_chunks_that_came_without_times(gain):
+    rng, flags, slopes = np.random.default_rng(0), [], []
+    for _ in range(30):
+        keys, place = chunked_keys(rng)
+        rt = rng.normal(450 - 0.1 * TRIALS - (30 + gain * TRIALS / 600) * (place > 0), 60)
+        flags.append(rt < np.quantile(rt, 0.45))
+        slopes.append(np.polyfit(range(6), sizes_beyond_practice(keys, flags[-1], 100), 1)[0])
+    _, low, high = interval(slopes)
+    assert growth(flags)[1] > 0.1 and high > 0 and (low > 0) == bool(gain)
+
+
+def test_a_curve_of_practice_does_not_pass_for_surprisal():
+    """A new model's surprisal at random keys falls over the first trials, just as RTs do."""
+    rng = np.random.default_rng(0)
+    rt = 300 + 400 * (TRIALS + 1.0) ** -0.3 + rng.normal(0, 10, 600)
+    found = analysis.explain_times(AdditiveBigram(decay=1, prior=0.1), rng.choice(KEYS, 600), rt)
+    assert not found.explained
+
+
+def test_groups_differ_in_how_times_follow_surprisal():
+    rng, stimuli, rt = np.random.default_rng(0), [], []
+    for person in range(10):
+        keys, place = chunked_keys(rng)
+        stimuli.append(keys)
+        rt.append(
+            rng.normal(400 + 80 * (person % 2) * ((place == 0) - 0.5), 30) + rng.normal(0, 30)
+        )
+    found = analysis.compare_times(AdditiveBigram(), stimuli, rt, ["b", "a"] * 5, reference="b")
+    effects = found.table.set_index("measure")
+    assert effects.q["slope"] < 0.05 < effects.q["rt"] and effects.low["slope"] > 0
+    assert found.groups == ["b", "a"]
+
+
+@pytest.mark.parametrize("design", ["column", "table", "within"])
+def test_reaction_times_by_group(train, evaluate, results, tmp_path, design):
+    rng, trials = np.random.default_rng(0), np.arange(80)
+    for person in range(8):
+        slow = trials // 20 % 2 if design == "within" else np.full(80, person % 2)
+        table = {"key": rng.choice(KEYS, 80), "ms": rng.normal(400 + 100 * slow, 20).round()}
+        table["load"] = np.where(slow, "high", "low")
+        pd.DataFrame(table).to_csv(tmp_path / f"0{person}.csv", index=False)
+    (tmp_path / "who.tsv").write_text(
+        "id\tload\n" + "".join(f"{i}\t{['low', 'high'][i % 2]}\n" for i in range(8))
+    )
+    options = [f"data.path='{tmp_path}/*.csv'", "data.stimulus=key", "data.rt=ms", "data.unit=ms"]
+    options += [f"study.table={tmp_path}/who.tsv", "study.subject=id"] * (design == "table")
+    study = "experiment=human", "data=trials", "model=bigram_additive", "study.search=null"
+    assert train(*study, *options, "study.group=load") == 0 and evaluate() == 0
+    effect = pd.read_csv(results / "report/human_groups.csv").set_index("measure").loc["rt"]
+    assert effect.low < 100 < effect.high and effect.q < 0.05 and effect.contrast == "high − low"
+    page = (results / "report/index.html").read_text(encoding="utf-8")
+    assert "No model&#39;s surprisal explains" in page and "groups low and high differ" in page

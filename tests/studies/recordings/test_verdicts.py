@@ -1,36 +1,29 @@
 """Every conclusion that a section draws can come out each way, on made-up cells."""
 
-from itertools import islice
-
+import pandas as pd
 import pytest
 from studies.made_up import ABOVE, BELOW, MIXED, cell, said
 
-from hcm.report.blocks import Text
-from hcm.studies import sections
-from hcm.studies.recordings.own_file.markov import markov_blocks
+from hcm.studies.recordings.cohort.shared import classification_verdict
+from hcm.studies.recordings.human.growth import growth_verdict
+from hcm.studies.recordings.own_file.markov import caveat, verdict
 from hcm.studies.recordings.words.scoring import Scores
 
 
 @pytest.mark.parametrize(
-    ("chunk", "q", "answer", "repeats"),
+    ("q", "explained_by", "answer", "rests_on"),
     [
-        ("abc", 0.01, "The data hold more than transitions.", False),
-        ("abb", 0.01, "The data hold more than transitions.", True),
-        ("abb", 0.2, "There is no sign", False),
+        (0.01, "", "The data hold more than transitions.", None),
+        (0.2, "transitions", "There is no sign", None),
+        (0.2, "flicker", "There is no sign", "rest on flicker"),
+        (0.2, "durations", "There is no sign", "rest on how long labels last"),
     ],
 )
-def test_more_than_transitions(chunk, q, answer, repeats):
-    tested = {"chunk": list(chunk), "observed": 9, "expected": 3, "p": q, "q": q}
-    text = next(markov_blocks({"order": 1, "relearned": False, "chunks": [tested]}, "", "hcm")).text
-    assert text.startswith(answer) and ("repeat a symbol" in text) == repeats
-
-
-@pytest.mark.parametrize(("copied", "warned"), [(50, True), (1, False)])
-def test_copies_in_a_users_file(copied, warned):
-    row = dict.fromkeys(["length", "bits", "chunks", "parameters", "fit_seconds", "checkpoint"], 1)
-    result = {"rows": [row], "reading": "", "held_out": 100, "copied": copied, "unigram_bits": 2}
-    *_, following = islice(sections.blocks_of("benchmark", [cell("hcm", result)]), 3)
-    assert (isinstance(following, Text) and "50% of the held-out" in following.text) == warned
+def test_more_than_transitions(q, explained_by, answer, rests_on):
+    tested = {"chunk": list("abb"), "p": q, "q": q, "explained_by": explained_by}
+    test = {"order": 1, "relearned": False, "chunks": [tested]}
+    assert verdict(test).startswith(answer)
+    assert rests_on in caveat(test) if rests_on else not caveat(test)
 
 
 def cohort(members, **more):
@@ -38,32 +31,31 @@ def cohort(members, **more):
     return about | {"members": [member | {"duration": 100} for member in members]} | more
 
 
-def shared_lexicon(p, gain):
-    effect = {"chunk": [["a"]], "contrast": ["B − A"], "p": [p], "q": [p]}
-    effect |= {name: [1.0] for name in ("effect", "low", "high", "mean A", "mean B")}
-    classification = {"features": ["chunks", "symbols and transitions"], "count": [1, 1]}
-    classification |= {name: [0.5, 0.5] for name in ("accuracy", "low", "high", "chance")}
-    classification |= {"gain": [0, gain], "gain_low": [0, gain - 0.1], "gain_high": [0, gain + 0.1]}
-    result = cohort(
-        [{"subject": str(i), "group": "AB"[i % 2]} for i in range(4)],
-        rows=[{"chunks": 0}],
-        lexicon={"chunks": [{"symbols": ["a"]}], "counts": [[1], [2], [3], [4]]},
-        comparison={"p": p, "effects": effect, "classification": classification, "notes": []},
-    )
-    return [cell("hcm", result, {"study.paired": False})]
+def shared_lexicon(p, differs=None):
+    effect = {"chunk": [["a"]], "q": [p]}
+    comparison = {"p": p, "effects": effect, "differs": differs}
+    members = [{"subject": str(i), "group": "BA"[i % 2]} for i in range(5)]
+    settings = {"study.group": "state", "study.paired": False}
+    return [cell("hcm", cohort(members, comparison=comparison), settings)]
 
 
 @pytest.mark.parametrize(
-    ("p", "answer", "count"), [(0.01, "The groups differ", 1), (0.3, "There is no evidence", 0)]
+    ("p", "differs", "answer"),
+    [
+        (0.01, ["durations"], "The groups differ (p = 0.01), in how long symbols last. The rate"),
+        (0.3, [], "There is no evidence that the groups differ (p = 0.3)."),
+    ],
 )
-def test_whether_groups_differ_in_a_shared_lexicon(p, answer, count):
-    text = said("cohort", shared_lexicon(p, 0), "one test over all chunks")
-    assert text.startswith(answer) and f"a difference in {count} of them" in text
+def test_whether_groups_differ_in_a_shared_lexicon(p, differs, answer):
+    text = said("cohort", shared_lexicon(p, differs), "subjects")
+    assert text.startswith(f"5 subjects, in the groups A (2) and B (3). {answer}")
 
 
 @pytest.mark.parametrize(("gain", "answer"), [(0.2, "Yes"), (-0.2, "No,"), (0.05, "There is no")])
 def test_whether_chunks_tell_groups_apart_better(gain, answer):
-    assert said("cohort", shared_lexicon(0.01, gain), "accuracy").startswith(answer)
+    table = {"features": ["chunks", "symbols and transitions"], "accuracy": 0.5, "chance": 0.5}
+    table |= {"gain_low": [0, gain - 0.1], "gain_high": [0, gain + 0.1]}
+    assert classification_verdict(pd.DataFrame(table)).startswith(answer)
 
 
 def own_lexicons(lead, effect):
@@ -90,21 +82,42 @@ def test_whether_groups_differ_in_their_own_lexicons(effect, answer):
     assert answer in said("cohort", own_lexicons(ABOVE, effect), "one permutation test")
 
 
+def watcher(model, rhos, beta=20, gain=50):
+    """`gain` is by how much its surprisal lowers the BIC of the covariates."""
+    fit = {"settings": "configured", "adjusted_bic": -gain - sum(rhos), "covariates_bic": 0}
+    fit |= {"adjusted_beta": beta, "adjusted_beta_low": beta - 5, "adjusted_beta_high": beta + 5}
+    people = [{"settings": "configured", "participant": i, "rho": r} for i, r in enumerate(rhos)]
+    return cell(model, {"rows": [fit], "participants": people})
+
+
 @pytest.mark.parametrize(
     ("lead", "best", "test"),
-    [(ABOVE, "hcm", "beats all"), (BELOW, "rnn", "beats all"), (MIXED, "hcm", "told from: rnn")],
+    [(ABOVE, "hcm", "beats all"), (BELOW, "rnn", "beats all"), (MIXED, "hcm", "told from rnn")],
 )
 def test_the_best_predictor_of_reaction_times(lead, best, test):
-    def run(model, rhos):
-        fit = {"settings": "configured", "bic_ml": -sum(rhos), "adjusted_bic": sum(rhos)}
-        people = [
-            {"settings": "configured", "participant": i, "rho": r} for i, r in enumerate(rhos)
-        ]
-        return cell(model, {"rows": [fit], "participants": people, "ledger": {}, "notes": []})
+    text = said("human", [watcher("hcm", lead), watcher("rnn", 0 * lead)], "highest mean")
+    assert f"surprisal of {best}." in text and test in text and f"BIC is that of {best}." in text
 
-    text = said("human", [run("hcm", lead), run("rnn", 0 * lead)], "highest mean")
-    assert f"ρ is that of {best} " in text and test in text
-    assert f"BIC is that of {best}," in text and not text.endswith(f"{best}.")
+
+@pytest.mark.parametrize(("beta", "gain"), [(-20, 50), (2, 50), (20, -5)])
+def test_no_model_is_the_best_unless_it_explains_reaction_times(beta, gain):
+    cells = [watcher("hcm", ABOVE, beta, gain), watcher("rnn", 0 * ABOVE, beta, gain)]
+    text = said("human", cells, "participants")
+    assert text.startswith("No model's") and ("predictable trials" in text) == (beta < 0)
+    cells[1] = watcher("rnn", 0 * ABOVE)
+    assert "surprisal of rnn. No other" in said("human", cells, "participants")
+
+
+@pytest.mark.parametrize(
+    ("gains", "answer"), [(ABOVE, "chunks grow,"), (BELOW, "shrink"), (MIXED, "no evidence")]
+)
+def test_whether_given_chunks_grow_is_judged_without_practice(gains, answer):
+    frame = pd.DataFrame(
+        {"participant": i, "trial": t, "people_size": t, "beyond_practice": 2 + gain * t / 100}
+        for i, gain in enumerate(gains)
+        for t in (100, 200)
+    )
+    assert answer in growth_verdict(frame.assign(variant="hcm"))
 
 
 @pytest.mark.parametrize(("loss", "best"), [(0.1, "b"), (0.3, "a")])

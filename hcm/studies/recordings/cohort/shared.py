@@ -125,7 +125,7 @@ def _measures(cell: Cell[Result], motifs: Motifs) -> dict[str, pd.DataFrame]:
     """The cell's tables of effects, with each row's `label`, `unit` and `stability`."""
     tests: Any = cell.result["comparison"]
     time_unit = cell.result["time_unit"]
-    units = {"order": "observed ÷ expected", "durations": f"duration in {time_unit}"}
+    units = {"order": "observed / expected", "durations": f"duration in {time_unit}"}
     stable = motifs.table.get("stability", pd.Series(dtype=float)).dropna()
     stability = {tuple(motifs.chunks[i]["symbols"]): value for i, value in stable.items()}
     tables = {}

@@ -49,7 +49,7 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     leading = _best(fits, rho) or fits["predictor"].iloc[0]
     lead = next(c for c in cells if c.label in set(fits["variant"][fits["predictor"] == leading]))
     is_current, growth = cells[0].protocol >= 3, rows(cells, "growth")
-    answer = [f"{counted(len(rho), 'participant')}.", _verdict(fits, rho)]
+    answer = [_verdict(fits, rho)]
     if "groups" in first:
         answer.append(groups_verdict(lead.result["groups"]))
     if len(growth) and is_current:
@@ -103,18 +103,20 @@ def _best(fits: pd.DataFrame, rho: pd.DataFrame) -> str | None:
 
 
 def _verdict(fits: pd.DataFrame, rho: pd.DataFrame) -> str:
+    who = counted(len(rho), "participant")
     if (best := _best(fits, rho)) is None:
         text = (
-            "No model's surprisal explains their reaction times: with practice and repetition "
-            "allowed for, none shows that surprising trials are slower."
+            f"No model's surprisal explains the reaction times of {who}: with practice and "
+            "repetition allowed for, none shows that surprising trials are slower."
         )
         if len(reverse := fits["predictor"][fits["adjusted_beta_high"] < 0]):
             text += f" By {listed(reverse)}, it is the predictable trials that are slower."
         return text
     fit = fits.set_index("predictor").loc[best]
     text = (
-        f"Surprising trials are slower, by {with_interval(_beta(fit, 'adjusted_'), '.1f')} ms per "
-        f"standard deviation of the surprisal of {best}."
+        f"In {who}, surprising trials are slower, by "
+        f"{with_interval(_beta(fit, 'adjusted_'), '.1f')} ms per standard deviation of the "
+        f"surprisal of {best}."
     )
     if len(fits) == 1:
         return text

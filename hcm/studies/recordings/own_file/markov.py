@@ -51,11 +51,23 @@ def verdict(test: MarkovTest) -> str:
     if passed:
         occur = "occurs" if passed == 1 else "occur"
         return f"The data hold more than {beyond}. {tested}, {passed:,} {occur} {often}."
+    if caveat(test):
+        often += ", once flicker and how long labels last are allowed for"
     return (
-        f"There is no sign that the data hold more than {beyond}. {tested}, none occurs {often}, "
-        "other than by how long labels last or by flicker. Such a chain alone yields chunks, even "
-        "fixed runs of different symbols, so these are no evidence of a longer memory."
+        f"There is no sign that the data hold more than {beyond}. {tested}, none occurs {often}. "
+        "Such a chain alone yields chunks, even fixed runs of different symbols, so these are no "
+        "evidence of a longer memory."
     )
+
+
+def caveat(test: MarkovTest) -> str:
+    """A sentence on the chunks that only flicker or durations set apart, if there are any."""
+    counts = markov_table(test)["explained_by"].value_counts()
+    reasons = {"flicker": "flicker between labels", "durations": "how long labels last or repeat"}
+    if not (found := [reason for reason in reasons if reason in counts]):
+        return ""
+    chunks, why = counted(counts[found].sum(), "chunk"), " or ".join(reasons[r] for r in found)
+    return f"For {chunks}, a finding would rest on {why}, and is not made."
 
 
 def markov_blocks(test: MarkovTest, gap: str, model: str) -> Iterator[Block]:

@@ -118,14 +118,18 @@ class Motifs:
         if self.stability is None or self.used.empty:
             return ""
         stable = self.used[self.used["stability"] >= STABLE]
-        again = f"learned again from most random halves of the {self.stability['unit']}"
-        if len(stable) == len(self.used):
-            return f"{'It is' if len(stable) == 1 else 'All are'} stable: {again}."
+        count, share = len(self.used), stable["share"].sum()
+        meaning = f"(learned again from most random halves of the {self.stability['unit']})"
+        if count == 1:
+            return f"The one in use is {'not ' * stable.empty}stable {meaning}."
+        if len(stable) == count:
+            return f"All {count:,} are stable {meaning}."
         if stable.empty:
-            return f"None is stable, or {again}: another sample would give other chunks."
+            return f"None of the {count:,} is stable {meaning}: another sample would give others."
+        verbs = ("is", "covers") if len(stable) == 1 else ("are", "cover")
         return (
-            f"{len(stable):,} of the {len(self.used):,} {'is' if len(stable) == 1 else 'are'} "
-            f"stable, or {again}; that covers {stable['share'].sum():.0%}."
+            f"Of the {count:,}, {len(stable):,} {verbs[0]} stable {meaning} and {verbs[1]} "
+            f"{share:.0%}."
         )
 
     def stability_methods(self) -> str:

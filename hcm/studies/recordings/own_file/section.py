@@ -12,6 +12,7 @@ from hcm.report.wording import counted, listed
 from hcm.results.cell import Cell
 from hcm.stats.permutation import LEVEL
 from hcm.studies.recordings.own_file.markov import (
+    caveat,
     chain,
     markov_blocks,
     markov_methods,
@@ -51,13 +52,13 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
         key=lambda own: ("chunks" not in own[0].result, own[1].used.empty, len(own[1].used)),
     )
     (first, motifs), scores = found[0], _scores(cells)
-    answer = []
+    answer, test = [], first.result.get("markov")
     if "chunks" in first.result:
-        answer += [_answer(motifs, first.result.get("markov")), motifs.stability_sentence()]
+        answer += [_answer(motifs, test), motifs.stability_sentence(), caveat(test) if test else ""]
         if len(cells) > 1:
             answer.append(f"That is by {first.label}.")
     if len(cells) > 1 or not answer:
-        answer.append(_best_predictor(scores) or _answer(motifs, first.result.get("markov")))
+        answer.append(_best_predictor(scores) or _answer(motifs, test))
     yield Answer(" ".join(filter(None, answer)))
     if first.protocol < 2:
         yield Text(OUTDATED)
