@@ -2,7 +2,7 @@
 defaults:
   - _self_
   - override /study: own_file
-  - override /model: hcm_compressive
+  - override /model: hcm_flexible
 
 # docs/files.md explains each option.
 data:

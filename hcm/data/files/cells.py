@@ -89,6 +89,16 @@ def labels(
     return list(map(spelt.get, cells))
 
 
+def tokens(piece: str, token_separator: str | None) -> list[str]:
+    """Nothing between two separators is a missing value, but a line may end with them."""
+    if token_separator in (None, " "):
+        return piece.split()
+    found = [token.strip() for token in piece.split(token_separator)]
+    while found and not found[-1]:
+        found.pop()
+    return found
+
+
 def describe(cells: "pd.Series") -> str:
     """A column of `read_table`, as messages name it."""
     return f"{cells.attrs.get('path', 'the table')}, column {cells.name!r}"
@@ -197,7 +207,7 @@ class Filter:
         """
         found = {text: _plain(text, missing) for text in cells.unique()}
         self._met[name].update(found.values())
-        taken = []
+        taken: list[str] = []
         for value in self.values[name]:
             alike = [text for text, plain in found.items() if plain == _plain(value, missing)]
             is_word = _plain(value, missing) == value.casefold() and value.isalpha()

@@ -39,7 +39,7 @@ class Coding:
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> Self:
         measures = {name: np.array(values) for name, values in stored["measures"].items()}
-        return cls(**stored | {"measures": measures})
+        return cls(stored["rule"], measures, stored["channels"], tuple(stored["brightness"]))
 
 
 @dataclass

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hcm.core.errors import InputError, as_list, check_choice, check_flag, check_float, check_int
-from hcm.data.files.cells import ERRORS, MISSING, Filter
+from hcm.data.files.cells import ERRORS, MISSING, Filter, tokens
 from hcm.data.files.tables import TableReader
 from hcm.data.files.times import UNITS
 
@@ -81,6 +81,13 @@ class Options:
     def missing_besides_labels(self) -> set[str]:
         """A code such as 0 may stand for no label, but is a time or a group like any other."""
         return {text for text in self.missing_in_fields if not text.isdecimal()}
+
+    def symbols_in(self, text: str) -> Sequence[str]:
+        """Of a line, a cell or a string that holds a whole sequence."""
+        if self.token_separator in (None, " "):
+            spaced = self.unit == "auto" and len(text.split(None, 1)) > 1
+            return text.split() if spaced or self.unit == "tokens" or self.token_separator else text
+        return tokens(text, self.token_separator)
 
     def table_reader(self) -> TableReader:
         return TableReader(

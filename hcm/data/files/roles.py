@@ -36,6 +36,7 @@ class Roles:
     labels: list[object]  # together they make a symbol
     groups: list[object]  # together they name a recording
     subject: object = None  # the independent unit, if it is not the file or the recording
+    blank_group: str = ""  # the name of a group whose cell is empty, if that is allowed
     start: object = None
     end: object = None  # or a duration
     date: object = None  # the day, where `start` is a time of day

@@ -107,8 +107,8 @@ def row_events(
 
 def _grouped(events: Events, columns: Columns, roles: Roles, options: Options) -> Events:
     groups = [columns[name] for name in roles.groups]
-    if roles.evidence == "export":  # BORIS leaves the subject blank if there is no focal one
-        groups = [cells.astype(object).replace("", "No focal subject") for cells in groups]
+    if roles.blank_group:
+        groups = [cells.astype(object).replace("", roles.blank_group) for cells in groups]
     group, names = group_codes(groups, options)
     events = replace(events, group=group, groups=names, first=np.diff(group, prepend=-1) != 0)
     if roles.subject is not None:
@@ -234,7 +234,8 @@ def _are_unsorted(
     from_the_top = (since[at] == 0).all() and (since[events.first] == 0).all()
     changes = events.first | (np.diff(events.codes, prepend=-1) != 0)
     by_label = changes.sum() == len(table.drop_duplicates(["group", "code"])) < len(starts)
-    if not rises or (by_label and changes[at].all() and not from_the_top):
+    by_label &= changes[at].all() and 2 * len(at) >= np.count_nonzero(changes & ~events.first)
+    if not rises or (by_label and not from_the_top):
         return True
     at = at[at + 1 < len(starts)]
     replays = (since[at] <= since[at - 1] / 2) & (since[at + 1] <= since[at - 1] * 1.5)

@@ -1,4 +1,4 @@
-"""The cells of a delimited text, a workbook's sheet or a DataFrame, before a header is found."""
+"""The cells of a delimited text or of a workbook's sheet, before a header is found."""
 
 import csv
 import io
@@ -17,13 +17,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hcm.core.errors import InputError, import_extra
+from hcm.core.errors import InputError
 from hcm.data.files.cells import is_number
 from hcm.data.files.text import File, check_bytes
 
 HEAD = 200  # rows from which a table's delimiter and header are judged
-WITHIN_CELL = "\t"  # parts the items of a cell that held a list
-_CELL_BYTES = 8  # of memory, at least
+CELL_BYTES = 8  # of memory, at least
 
 Rows = list[tuple[int, list[str]]]  # line number and cells
 Columns = tuple[np.ndarray, list[Any]]  # line numbers, and an array of cells for each column
@@ -34,12 +33,12 @@ def _as_columns(rows: Rows) -> Columns:
     return np.array([line for line, _ in rows]), [np.array(c, dtype=object) for c in columns]
 
 
-def _filled_head(rows: Iterable[tuple[int, list[str]]]) -> Rows:
+def filled_head(rows: Iterable[tuple[int, list[str]]]) -> Rows:
     """The first rows that are not blank."""
     return list(islice((row for row in rows if any(row[1])), HEAD))
 
 
-def _cell_text(value: Any) -> str:
+def cell_text(value: Any) -> str:
     if isinstance(value, timedelta):
         minutes, seconds = divmod(value.total_seconds(), 60)
         return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
@@ -54,7 +53,7 @@ class WorkbookSheet:
 
     @cached_property
     def head(self) -> Rows:
-        return _filled_head(self.rows)
+        return filled_head(self.rows)
 
     def columns(self, first: int, only: Collection[int] | None, floats: Collection[int]) -> Columns:
         return _as_columns(self.rows[first - 1 :])
@@ -74,65 +73,14 @@ def workbook_sheets(file: File) -> list[WorkbookSheet]:
                 rows, width = [], 0
                 for line, row in enumerate(sheet.iter_rows(values_only=True), start=1):
                     width = max(width, len(row))
-                    check_bytes(f"{file}, unpacked,", _CELL_BYTES * line * width)
-                    rows.append((line, list(map(_cell_text, row))))
+                    check_bytes(f"{file}, unpacked,", CELL_BYTES * line * width)
+                    rows.append((line, list(map(cell_text, row))))
                 sheets.append(WorkbookSheet(sheet.title, rows, sheet.sheet_state != "visible"))
     except InputError:
         raise
     except Exception as error:  # zipfile, the XML parser and openpyxl each have their own
         raise InputError(f"{file} is not a readable .xlsx file: save it as .xlsx or CSV") from error
     return sheets
-
-
-class FrameSheet:
-    """A DataFrame, read as its CSV file would be. Its names are line 0; rows count from 1."""
-
-    name = ""
-
-    def __init__(self, frame: pd.DataFrame) -> None:
-        named = [n for n in frame.index.names if n is not None and n not in frame.columns]
-        self.frame = frame.reset_index(named) if named else frame
-        titles = (title if isinstance(title, tuple) else (title,) for title in self.frame.columns)
-        self.names = [" ".join(map(_cell_text, title)).strip() for title in titles]
-        rows = zip(*(_texts(cells) for _, cells in self.frame[:HEAD].items()), strict=True)
-        self.head = [(0, self.names), *_filled_head(enumerate(map(list, rows), start=1))]
-
-    def columns(self, first: int, only: Collection[int] | None, floats: Collection[int]) -> Columns:
-        found = []
-        for place, (_, cells) in enumerate(self.frame.items()):
-            unneeded = only is not None and (place in floats or place not in only)
-            as_floats = unneeded and cells.dtype.kind in "iuf"
-            found.append(cells.to_numpy(float, na_value=np.nan) if as_floats else _texts(cells))
-        return np.arange(1, len(self.frame) + 1), found
-
-
-def _texts(cells: pd.Series) -> pd.Categorical:
-    def text(value: Any) -> Any:
-        if isinstance(value, list | tuple | np.ndarray):
-            return "".join(("" if pd.isna(each) else str(each)) + WITHIN_CELL for each in value)
-        return None if pd.isna(value) else _cell_text(value)
-
-    mixed = cells.dtype == object  # in which True would equal 1, and a list cannot be hashed
-    codes, values = pd.factorize(cells.map(text) if mixed else cells)
-    merged, texts = pd.factorize(np.array([*(values if mixed else map(text, values)), ""], object))
-    return pd.Categorical.from_codes(merged[codes], pd.Index(texts, object))
-
-
-def parquet_sheet(file: File) -> FrameSheet:
-    parquet = import_extra("pyarrow.parquet", "parquet")
-    try:
-        about = parquet.read_metadata(io.BytesIO(file.content))
-        unpacked = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
-        cells = _CELL_BYTES * about.num_rows * about.num_columns
-        check_bytes(f"{file}, unpacked,", max(unpacked, cells))
-        # As categories, a long text that many rows repeat is held once.
-        flat = [each.path for each in about.schema if each.path == each.name]
-        table = parquet.ParquetFile(io.BytesIO(file.content), read_dictionary=flat)
-        return FrameSheet(table.read().to_pandas())
-    except InputError:
-        raise
-    except Exception as error:  # pyarrow raises several kinds for a damaged file
-        raise InputError(f"{file} is damaged, or not a Parquet file") from error
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -149,7 +97,7 @@ class TextSheet:
 
     @cached_property
     def head(self) -> Rows:
-        return _filled_head(self._rows())
+        return filled_head(self._rows())
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         reader = csv.reader(_lines(self.text), delimiter=self.delimiter, skipinitialspace=True)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from hcm.core.errors import InputError, as_list, check_int
 from hcm.data.files.cells import column, hits, is_number, place_of
+from hcm.data.files.dataframes import FrameSheet, parquet_sheet
 from hcm.data.files.layout import (
     Header,
     delimited,
@@ -19,13 +20,7 @@ from hcm.data.files.layout import (
     wanted_names,
 )
 from hcm.data.files.remarks import note, warn
-from hcm.data.files.sheets import (
-    FrameSheet,
-    TextSheet,
-    WorkbookSheet,
-    parquet_sheet,
-    workbook_sheets,
-)
+from hcm.data.files.sheets import TextSheet, WorkbookSheet, workbook_sheets
 from hcm.data.files.text import (
     PARQUET_SUFFIXES,
     WORKBOOK_SUFFIXES,

@@ -278,7 +278,7 @@ SONGS = ["iiabbcde", "iabcdeabcde", "iabbbcd", "iiiabcdeab"]
             "a b c\nab\nba\n",
             "a.txt",
             {},
-            "first line.*#.*unit=characters",
+            "first line.*#.*data.unit",
             {"unit": "characters"},
             ["a b c", "ab", "ba"],
         ),

@@ -21,18 +21,10 @@ Read = Callable[[File, Options], list[Events]]
 
 OF_TABLES = ("group", "where", "encoding", "delimiter", "header", "sheet")
 OF_TIMES = ("time", "time_unit", "dayfirst", "order")
+_NOT_OF_TEXT = ("column", "group", "time", "where", "delimiter", "header", "key")
 # These are applied to the events of any format, after they were read.
-_OF_ALL = (
-    "format",
-    "missing",
-    "separator",
-    "fps",
-    "gap",
-    "min_run",
-    "collapse",
-    "intervals",
-    "unique",
-)
+_CUTTING = ("missing", "separator", "gap", "min_run", "collapse", "intervals", "unique")
+_OF_ALL = ("format", "fps", *_CUTTING)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,11 +85,7 @@ def format_of(file: File, options: Options) -> Format:
     is_cut_text = options.token_separator is not None and file.suffix in (".csv", ".tsv", ".tab")
     if is_table and (options.column is not None or not (is_cut_text or file.suffix == ".tsv")):
         return formats["table"]
-    asked = [
-        n
-        for n in ("column", "group", "time", "where", "delimiter", "header", "key")
-        if getattr(options, n) is not None
-    ]
+    asked = [name for name in _NOT_OF_TEXT if getattr(options, name) is not None]
     for each in formats.values():
         if each.looks_like and all(map(each.takes, asked)) and each.looks_like(file):
             return each

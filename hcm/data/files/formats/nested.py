@@ -12,12 +12,12 @@ import pandas as pd
 
 from hcm.core.alphabet import as_symbol
 from hcm.core.errors import InputError, as_list
+from hcm.data.files.ambiguity import check_cells
 from hcm.data.files.events import Events
 from hcm.data.files.formats import OF_TIMES, register
 from hcm.data.files.formats.table import read_table
 from hcm.data.files.options import Options
 from hcm.data.files.remarks import warn
-from hcm.data.files.strings import hidden_sequences, share_letters, symbols_in
 from hcm.data.files.text import File
 from hcm.data.files.times import is_clock, is_start
 
@@ -87,7 +87,7 @@ def _choose_a_key(file: File, node: Any, why: str, otherwise: str = "") -> Input
 def _sequences(file: File, node: Any, name: str, options: Options) -> Iterator[tuple[str, Any]]:
     """The name and the symbols of each sequence in `node`."""
     if isinstance(node, str):
-        yield name, [node] if options.unit == "whole" else symbols_in(node, options)
+        yield name, [node] if options.unit == "whole" else options.symbols_in(node)
     elif isinstance(node, dict):
         if len(node) > 1 and not (options.key == _EVERY_KEY or _are_alike(list(node.values()))):
             raise _choose_a_key(
@@ -140,13 +140,7 @@ def _are_lines(file: File, items: list[Any], options: Options) -> bool:
         return True
     if options.unit == "tokens":
         return any(" " in item for item in items)
-    distinct = list(dict.fromkeys(items))
-    cut = hidden_sequences(distinct, len(items))
-    if cut or (len(distinct) > 1 and max(map(len, distinct)) > 3 and share_letters(distinct[:300])):
-        raise InputError(
-            f"{file} has strings such as {items[0][:40]!r}: if each is a whole sequence, set "
-            f"{cut or 'data.unit=characters'}; if each is one symbol, set data.unit=whole"
-        )
+    check_cells(list(dict.fromkeys(items)), len(items), file, may_be_short=True)
     return False
 
 

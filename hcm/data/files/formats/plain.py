@@ -7,13 +7,12 @@ from itertools import groupby
 import numpy as np
 
 from hcm.core.errors import InputError, as_list
-from hcm.data.files.cells import check_labels
+from hcm.data.files.ambiguity import check_plain
+from hcm.data.files.cells import check_labels, tokens
 from hcm.data.files.events import Events
 from hcm.data.files.formats import register
-from hcm.data.files.not_plain import check_plain
 from hcm.data.files.options import Options
 from hcm.data.files.remarks import note, warn
-from hcm.data.files.strings import tokens
 from hcm.data.files.text import File
 
 _WORD_TAG, _SYLLABLE_TAG = ";eword", ";esyll"

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from hcm.core.errors import InputError, as_list
-from hcm.data.files.cells import check_labels, describe, has_column, labels, plain_name
+from hcm.data.files.ambiguity import check_cells
+from hcm.data.files.cells import check_labels, describe, has_column, labels, plain_name, tokens
+from hcm.data.files.dataframes import WITHIN_CELL
 from hcm.data.files.events import Events
 from hcm.data.files.formats import OF_TABLES, OF_TIMES, register
 from hcm.data.files.options import Options
 from hcm.data.files.roles import Roles, roles_of, sample, status_column
 from hcm.data.files.rows import each_sheet, row_events
-from hcm.data.files.sheets import WITHIN_CELL
-from hcm.data.files.strings import hidden_sequences, symbols_in, tokens
 from hcm.data.files.tables import DataTable
 from hcm.data.files.text import File
 
@@ -52,12 +52,8 @@ def table_events(table: DataTable, options: Options) -> Events:
     if has_lists or options.token_separator or options.unit in ("characters", "tokens"):
         return _cells_as_sequences(events, options, has_lists, grouped=bool(roles.groups))
     check_labels(present, len(events.codes), source)
-    doubtful = options.unit == "auto" and len(roles.labels) == 1 and not events.timed
-    if doubtful and (cut := hidden_sequences(present, len(events.codes))):
-        raise InputError(
-            f"{source} has cells such as {max(present[:50], key=len)[:40]!r}: if each is a whole "
-            f"sequence, set {cut}; if each is one symbol, set data.unit=whole"
-        )
+    if options.unit == "auto" and len(roles.labels) == 1 and not events.timed:
+        check_cells(present, len(events.codes), source)
     return events
 
 
@@ -94,7 +90,9 @@ def _behaviour_roles(table: DataTable, options: Options, label: list[object]) ->
 
     groups = [*if_several("observation(id)?"), *(roles.groups or if_several("subject"))]
     subject = next(iter(roles.groups or groups), None) if len(groups) > 1 else None
-    return replace(roles, groups=groups, subject=subject, evidence="export")
+    if any(plain_name(name).startswith("observation") for name in names):
+        roles.evidence = "export"
+    return replace(roles, groups=groups, subject=subject, blank_group="No focal subject")
 
 
 def _only_column(table: DataTable, options: Options) -> object:
@@ -140,7 +138,7 @@ def _cells_as_sequences(
     def cut(text: str) -> object:
         if text in options.missing_in_fields:
             return []
-        return tokens(text, WITHIN_CELL) if has_lists else symbols_in(text, options)
+        return tokens(text, WITHIN_CELL) if has_lists else options.symbols_in(text)
 
     sequences = np.empty(len(rows.symbols), dtype=object)
     for place, text in enumerate(rows.symbols):
