@@ -1,7 +1,10 @@
 from .additive_bigram import AdditiveBigram as AdditiveBigram
 from .bpe.model import BPE as BPE
+from .hmm.ensemble import HMMEnsemble as HMMEnsemble
 from .hmm.model import HMM as HMM
 from .loading import load as load
+from .mixture import Mixture as Mixture
+from .neural.chunking import ChunkingNetwork as ChunkingNetwork
 from .neural.frames import FrameLSTM as FrameLSTM
 from .neural.recurrent import GRU as GRU
 from .neural.recurrent import LSTM as LSTM

@@ -1,4 +1,7 @@
-"""The forward-backward algorithm, which skips the states that cannot emit a symbol."""
+"""The forward-backward algorithm, which skips the states that cannot emit a symbol.
+
+The kernels' twin is hmmlearn's `CategoricalHMM`: see `reference` in tests/baselines/test_hmm.py.
+"""
 
 from typing import NamedTuple
 
@@ -8,7 +11,7 @@ from hcm.core.alphabet import END
 from hcm.core.jit import inline_kernel, kernel, lean_kernel
 
 
-class Tables(NamedTuple):
+class Parameters(NamedTuple):
     """The probabilities of a hidden Markov model, or the expected counts that they come from."""
 
     start: np.ndarray  # [state]
@@ -24,13 +27,14 @@ def emitters(emission: np.ndarray) -> np.ndarray:
 
 @inline_kernel
 def _add(target: np.ndarray, factor: float, source: np.ndarray) -> None:
+    """`target += factor * source`, without a temporary array."""
     for i in range(len(source)):
         target[i] += factor * source[i]
 
 
 @lean_kernel
 def forward(
-    model: Tables,
+    model: Parameters,
     spans: np.ndarray,
     opening: np.ndarray,
     text: np.ndarray,
@@ -69,14 +73,16 @@ def forward(
 
 
 @kernel
-def expect(model: Tables, spans: np.ndarray, opening: np.ndarray, text: np.ndarray) -> Tables:
+def expect(
+    model: Parameters, spans: np.ndarray, opening: np.ndarray, text: np.ndarray
+) -> Parameters:
     """The expected counts in `text`, which is as `forward` takes it."""
     width = (spans[:, 1] - spans[:, 0]).max()
     beliefs, p = np.empty((len(text), width)), np.empty(len(text))
     forward(model, spans, opening, text, beliefs, p)
     start, pairs = np.zeros_like(model.start), np.zeros_like(model.transition)
     emitted, into = np.zeros_like(model.emission), np.ascontiguousarray(model.transition.T)
-    counts = Tables(start, pairs, emitted)
+    counts = Parameters(start, pairs, emitted)
     _backward(model, into, spans, text, beliefs, p, np.ones((2, width)), counts)
     pairs *= model.transition
     return counts
@@ -84,15 +90,19 @@ def expect(model: Tables, spans: np.ndarray, opening: np.ndarray, text: np.ndarr
 
 @lean_kernel
 def _backward(
-    model: Tables,
+    model: Parameters,
     into: np.ndarray,
     spans: np.ndarray,
     text: np.ndarray,
     beliefs: np.ndarray,
     p: np.ndarray,
     scratch: np.ndarray,
-    counts: Tables,
+    counts: Parameters,
 ) -> None:
+    """Go back through `text`, and add to `counts`. `into` is the transposed transition matrix.
+
+    The counts of transitions still lack their factor `model.transition`.
+    """
     for t in range(len(text) - 1, -1, -1):
         symbol, future = text[t], scratch[0]
         if symbol == END:
@@ -117,7 +127,7 @@ def _backward(
 
 
 @kernel
-def predict(model: Tables, spans: np.ndarray, codes: np.ndarray) -> np.ndarray:
+def predict(model: Parameters, spans: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """The distribution of each symbol, given those before it."""
     rows, state = np.zeros((len(codes), len(spans))), model.start.copy()
     for t, code in enumerate(codes):

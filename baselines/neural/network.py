@@ -81,23 +81,24 @@ class Network(Trained, StreamingModel):
         """The network in the adaptive track, tuned on the part of `train` that it validated on."""
         share, gate, alphabet = USUAL_SHARE, USUAL_GATE, self._fitted()
         if train is not None:
-            twin, held = self.before_refit(train)
+            twin, _, held = self.before_refit(train)
             if codes := [alphabet.encode(seq) for seq in last_part(held, _TUNING_SYMBOLS)]:
                 share, gate = twin._adapting().tune(codes)
         network = self._copy(self._module.state_dict())._adapting()
         return GatedReader(self, gate, lambda seq: network.predictions(share, alphabet.encode(seq)))
 
     @locked
-    def before_refit(self, train: Any) -> tuple[Self, list[list[Symbol]]]:
-        """A copy from before it learned from its validation data, and those sequences of `train`.
+    def before_refit(self, train: Any) -> tuple[Self, list[list[Symbol]], list[list[Symbol]]]:
+        """A copy from before the refit, the part of `train` that it learned from, and the rest.
 
         A saved model does not keep those weights, so its copy has the final ones.
         """
-        text = Text.of(self._codes(train, None))
-        held = text.split(held_out(text.size, self._recipe()))[1]
-        spans = zip(held.starts + 1, held.lengths, strict=True)
-        sequences = [self._fitted().decode(text.codes[at : at + length]) for at, length in spans]
-        return self._copy(self._before_refit or self._module.state_dict()), sequences
+        text, decode = Text.of(self._codes(train, None)), self._fitted().decode
+        learned, held = (
+            list(map(decode, part.targets()))
+            for part in text.split(held_out(text.size, self._recipe()))
+        )
+        return self._copy(self._before_refit or self._module.state_dict()), learned, held
 
     def _copy(self, weights: Mapping[str, Any]) -> Self:
         twin = type(self)(**self.get_params())

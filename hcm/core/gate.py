@@ -22,6 +22,13 @@ class Predictions(NamedTuple):
     cues: np.ndarray  # (time, predictor, cue): known before that symbol came
     mix_rows: Callable[[np.ndarray], np.ndarray]  # from weights to the mixture's distributions
 
+    @classmethod
+    def without_cues(
+        cls, chances: np.ndarray, mix_rows: Callable[[np.ndarray], np.ndarray] = np.asarray
+    ) -> "Predictions":
+        """For predictors that always have something to say, and whose weights need no cue."""
+        return cls(chances, np.ones((*chances.shape, 1), np.float32), mix_rows)
+
 
 class Gate(NamedTuple):
     """The coefficients that each sequence starts with, and the rate at which they then move."""
@@ -43,11 +50,11 @@ class Gate(NamedTuple):
     def predict_proba(self, predictions: Predictions) -> np.ndarray:
         return predictions.mix_rows(self.weights(predictions))
 
-    def tuned(self, held_out: Sequence[Predictions], spread: float = 1.0) -> "Gate":
+    def tuned(self, held_out: Sequence[Predictions], spread: float | np.ndarray = 1.0) -> "Gate":
         """The gate that predicts these sequences best. A rate of 0 stays 0.
 
         The coefficients have a normal prior around the present ones, with the standard deviation
-        `spread`, so a few symbols change little.
+        `spread` (one number, or one for each cue), so a few symbols change little.
         """
         from scipy.optimize import minimize
 
@@ -61,7 +68,7 @@ class Gate(NamedTuple):
             weights = _follow(coefficients, 0.0, chances, cues)
             mixed = (weights * chances).sum(axis=1, keepdims=True)
             slope = np.einsum("tk,tkc->kc", weights * (1 - chances / mixed), cues).ravel()
-            prior = change / spread**2
+            prior = (change.reshape(self.coefficients.shape) / spread**2).ravel()
             return prior @ change / 2 - np.log(mixed).sum(), slope + prior
 
         start, options = np.zeros(self.coefficients.size), {"maxiter": 60, "ftol": 1e-6}

@@ -44,9 +44,9 @@ def track_options(model: Any, track: Track) -> dict[str, Any]:
     return dict(getattr(model, "track_options", {}).get(check_track(track), {}))
 
 
-def for_track(model: Any, track: Track) -> Any:
-    """A copy of `model` to fit for `track`."""
-    options = track_options(model, track)
+def for_track(model: Any, track: Track, **options: Any) -> Any:
+    """A copy of `model` to fit for `track`, with any further `options` changed too."""
+    options |= track_options(model, track)
     if hasattr(model, "__sklearn_clone__"):
         return model.__sklearn_clone__().set_params(**options)
     twin = copy.deepcopy(model)

@@ -52,6 +52,11 @@ class Text:
         )
         return Text(self.codes, starts, lengths)
 
+    def targets(self) -> list[np.ndarray]:
+        """Those of each span."""
+        spans = zip(self.starts + 1, self.lengths, strict=True)
+        return [self.codes[first : first + length] for first, length in spans]
+
     def split(self, held: int) -> tuple["Text", "Text"]:
         """Set `held` targets aside: whole spans, and the end of one more.
 

@@ -63,7 +63,7 @@ def test_adaptation_is_tuned_with_weights_that_never_saw_the_validation_data():
     rng = np.random.default_rng(0)
     train = rng.choice(list("ABCD"), (10, 30)).tolist()
     model, plain = (baselines.GRU(units=8, max_steps=8, refit=flag) for flag in (True, False))
-    twin, held_out = model.fit(train).before_refit(train)
+    twin, _, held_out = model.fit(train).before_refit(train)
     assert sum(map(len, held_out)) == 60 and all(seq in train for seq in held_out)
     assert twin.score(held_out) == plain.fit(train).score(held_out) != model.score(held_out)
 

@@ -1,12 +1,20 @@
-"""Random starts for a hidden Markov model, and EM that stops by the loss on a validation part."""
+"""Fitting a hidden Markov model: EM from random starts of several sizes, judged on validation."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from baselines.hmm.baum_welch import Tables, emitters, expect, forward
+from baselines.hmm.baum_welch import Parameters, emitters, expect, forward
 from hcm.core.alphabet import END, Corpus
 
+MAX_STATES = 1024
+MAX_EMISSIONS = 20_000_000  # states × symbols
+_WIDTHS = (1, 2, 4, 8, 16, 32, 64)  # states that may emit each symbol
+_COSTLY = 16  # two widths that bring nothing end the search, and from this one on, one does
+_VALIDATION, _MOST_VALIDATION = 0.2, 20_000  # the share of the symbols, and their number at most
+_WORK_PER_SYMBOL, _LEAST_WORK, _MOST_WORK = 1.5e5, 4e8, 2e10  # the budget, in units of `Run.work`
+_STARTS = ((True, 0.35), (False, 0.8))  # cloned or not, and the budget's share for their sizes
 GAIN = 0.5  # nats on the validation part that count as progress
 _PRIOR, _EMISSION_PRIOR = 1.0, 0.1  # counts that are added to each distribution, in all
 _BLOCK, _LARGEST_BLOCK = 4096, 65_536  # symbols per step of EM
@@ -15,25 +23,28 @@ _PATIENCE = 2  # rounds
 _FINAL_STEPS, _FINAL_SYMBOLS = 5, 500_000  # passes over all the data; fewer if they would read more
 
 
-class Fit(NamedTuple):
+class Run(NamedTuple):
+    """What EM made of one start."""
+
     loss: float
-    model: Tables
+    model: Parameters
     work: float  # what it took, estimated from the sizes alone so that results repeat; about 1 ns
+    opening: np.ndarray  # each state's share of the time, for a text that opens in mid-sequence
 
 
 def probabilities(
-    model: Tables, spans: np.ndarray, opening: np.ndarray, text: np.ndarray
+    model: Parameters, spans: np.ndarray, opening: np.ndarray, text: np.ndarray
 ) -> np.ndarray:
     out = np.empty(len(text))
     forward(model, spans, opening, text, np.empty((2, len(opening))), out)
     return np.minimum(out, 1)
 
 
-def _entries(model: Tables) -> int:
+def _entries(model: Parameters) -> int:
     return model.transition.size + model.emission.size
 
 
-class Trainer:
+class EM:
     """Runs EM on `train`, and judges each run on `held`."""
 
     def __init__(self, train: Corpus, held: Corpus, rng: np.random.Generator) -> None:
@@ -41,7 +52,7 @@ class Trainer:
         counts = np.bincount(train.text[train.text != END], minlength=len(train.alphabet)) + 0.5
         self.frequency = counts / counts.sum()
 
-    def random(self, states: int, *, cloned: bool) -> Tables:
+    def random(self, states: int, *, cloned: bool) -> Parameters:
         size, rng = len(self.frequency), self.rng
         if cloned:  # each symbol gets one state, and frequent ones get more
             share = np.sqrt(self.frequency).cumsum()
@@ -52,15 +63,15 @@ class Trainer:
         else:
             emission = self.frequency[:, None] * (rng.exponential(size=(size, states)) + 1e-3)
         transition = rng.dirichlet(np.ones(states), size=states)
-        return Tables(np.full(states, 1 / states), transition, emission / emission.sum(axis=0))
+        return Parameters(np.full(states, 1 / states), transition, emission / emission.sum(axis=0))
 
-    def train(self, model: Tables) -> Fit:
+    def train(self, model: Parameters) -> Run:
         """Each step moves the counts towards one block's, and less far once progress stalls."""
         spans, opening = emitters(model.emission), model.start
         blocks = self._blocks(self.text, model)
         rate = 1.0 if len(blocks) == 1 else 0.5
         counts = None
-        best, stalls, work = Fit(np.inf, model, 0), 0, 0.0
+        best, stalls, work = Run(np.inf, model, 0, opening), 0, 0.0
         # A step's cost: the states that a typical symbol keeps alive, and a pass over the tables.
         width = np.diff(spans)[:, 0] @ self.frequency
         cost = len(blocks[0]) * (80 + 8 * width + width**2 / 2) + 12 * _entries(model)
@@ -68,7 +79,7 @@ class Trainer:
             work += _ROUND * cost
             for block in steps:
                 found = expect(model, spans, opening, blocks[block])
-                counts = Tables(*(
+                counts = Parameters(*(
                     (1 - rate) * old + rate * len(blocks) * new
                     for old, new in zip(counts or found, found, strict=True)
                 ))  # fmt: skip
@@ -77,16 +88,16 @@ class Trainer:
             if loss > best.loss - GAIN:
                 stalls, rate = stalls + 1, max(rate / 2, 1 / len(blocks))
             if loss < best.loss:
-                best = Fit(loss, model, 0)
+                best = Run(loss, model, 0, opening)
             if stalls > _PATIENCE:
                 break
         return best._replace(work=work)
 
-    def finish(self, model: Tables, corpus: Corpus) -> Tables:
+    def finish(self, model: Parameters, corpus: Corpus) -> Parameters:
         """A few steps of plain EM on all the data."""
         spans, opening = emitters(model.emission), model.start
         for _ in range(min(max(_FINAL_SYMBOLS // len(corpus), 1), _FINAL_STEPS)):
-            counts = Tables(*map(np.zeros_like, model))
+            counts = Parameters(*map(np.zeros_like, model))
             for block in self._blocks(np.roll(corpus.text, 1), model):
                 for total, found in zip(counts, expect(model, spans, opening, block), strict=True):
                     total += found
@@ -94,12 +105,12 @@ class Trainer:
         return model
 
     @staticmethod
-    def _blocks(text: np.ndarray, model: Tables) -> list[np.ndarray]:
+    def _blocks(text: np.ndarray, model: Parameters) -> list[np.ndarray]:
         """Large tables get large blocks, as a block should say something about most entries."""
         length = min(max(_BLOCK, _entries(model) // 16), _LARGEST_BLOCK)
         return np.array_split(text, -(-len(text) // length))
 
-    def _maximise(self, counts: Tables, old: Tables) -> tuple[Tables, np.ndarray]:
+    def _maximise(self, counts: Parameters, old: Parameters) -> tuple[Parameters, np.ndarray]:
         """The smoothed probabilities, and each state's share of the time."""
         visits = counts.emission.sum(axis=0) + 0.5
         share = visits / visits.sum()
@@ -108,4 +119,56 @@ class Trainer:
         unseen = _EMISSION_PRIOR + (counts.emission * np.exp(-counts.emission)).sum(axis=0)
         emission = counts.emission + unseen / len(self.frequency) * (old.emission > 0)
         transition /= transition.sum(axis=1, keepdims=True)
-        return Tables(start / start.sum(), transition, emission / emission.sum(axis=0)), share
+        return Parameters(start / start.sum(), transition, emission / emission.sum(axis=0)), share
+
+
+class Search:
+    """Runs EM from one start after another, and keeps count of the work."""
+
+    best: Run  # on the validation part
+    shape: tuple[int, bool]  # its number of states, and whether it is cloned
+
+    def __init__(self, corpus: Corpus, effort: float, seed: int | None) -> None:
+        aside = min(_VALIDATION, _MOST_VALIDATION / len(corpus))
+        train, held = corpus.split(aside) if len(corpus) > 1 else (corpus, corpus)
+        self.em = EM(train, held, np.random.default_rng(seed))
+        self.budget = effort * np.clip(_WORK_PER_SYMBOL * len(corpus), _LEAST_WORK, _MOST_WORK)
+        self.runs: list[Run] = []
+        self.spent, self._symbols = 0.0, len(corpus.alphabet)
+
+    def try_sizes(self, only: int | None) -> None:
+        """Double the states while validation improves, or try `only` that many, in both kinds."""
+        for cloned, share in _STARTS:
+            least, misses = np.inf, 0
+            for width, states in self._sizes(only, cloned):
+                run = self.run(states, cloned)
+                if len(self.runs) == 1 or run.loss < self.best.loss - GAIN:
+                    self.best, self.shape = run, (states, cloned)
+                if run.loss < least - GAIN:
+                    least, misses = run.loss, 0
+                else:
+                    misses += 1
+                is_spent = self.spent + 2 * run.work > share * self.budget
+                if misses >= (2 if width < _COSTLY else 1) or is_spent:
+                    break
+
+    def restart(self, times: int, most_work: float) -> None:
+        """Start again at the best size, `times` times or until the work would pass `most_work`."""
+        for _ in range(times):
+            if self.spent + self.best.work > most_work:
+                break
+            if (run := self.run(*self.shape)).loss < self.best.loss:
+                self.best = run
+
+    def run(self, states: int, cloned: bool) -> Run:
+        self.runs.append(self.em.train(self.em.random(states, cloned=cloned)))
+        self.spent += self.runs[-1].work
+        return self.runs[-1]
+
+    def _sizes(self, only: int | None, cloned: bool) -> Iterator[tuple[int, int]]:
+        """The widths to try, each with its number of states. Clones need a state per symbol."""
+        for width in _WIDTHS if only is None else [1]:
+            states = only or width * (self._symbols if cloned else 1)
+            fits = states <= MAX_STATES and states * self._symbols <= MAX_EMISSIONS
+            if fits and (states >= self._symbols or not cloned):
+                yield width, states
