@@ -2,6 +2,8 @@
 
 Nobody sees where chunks end, so prediction sums over all parses of the past (the forward
 algorithm). Every chunk model and the generator predict and sample through this file.
+
+The naive twin is `prefix_probability` in tests/naive.py.
 """
 
 from functools import cached_property
@@ -12,7 +14,7 @@ import numpy as np
 from hcm.chunking.lexicon import Lexicon
 from hcm.chunking.trie import Trie, build_trie
 from hcm.core.index import ABSENT, find
-from hcm.core.jit import kernel, lean_kernel
+from hcm.core.jit import lean_kernel
 from hcm.core.storage import pack_array, unpack_array
 
 # The chance that a symbol is noise, after which a chunk begins. It keeps probabilities above zero.
@@ -43,6 +45,41 @@ class _Forest(NamedTuple):
     backoff: np.ndarray
 
 
+class _Open(NamedTuple):
+    """The chunks that may be unfinished: a node and a weight each. Weight × `onward` sums to 1."""
+
+    nodes: np.ndarray
+    weights: np.ndarray
+    live: np.ndarray  # how many there are
+    ended: np.ndarray  # these two are scratch space, for the chunks that a symbol finishes
+    ended_weight: np.ndarray
+
+    @classmethod
+    def at_start(cls, forest: _Forest) -> "_Open":
+        size, start = len(forest.ending), len(forest.backoff) - 1
+        nodes, weights = np.empty(size, np.int64), np.empty(size)
+        nodes[0], weights[0], nodes[1], weights[1] = 0, forest.backoff[start], start + 1, 1.0
+        return cls(nodes, weights, np.array([2]), np.empty(start, np.int64), np.zeros(start))
+
+
+class ChainCursor:
+    """Reads one sequence a symbol at a time, for a caller that draws the symbols itself."""
+
+    def __init__(self, chain: "Chain") -> None:
+        self._forest, self._atoms = chain._forest, chain.lexicon.atoms
+        self._open = _Open.at_start(self._forest)
+
+    def row(self) -> np.ndarray:
+        """The distribution of the next symbol."""
+        row = np.empty(self._atoms)
+        _spread(self._forest, self._open, row)
+        return row
+
+    def take(self, code: int) -> None:
+        codes, no_rows = np.array([code], np.int32), np.empty((0, self._atoms))
+        _forward(self._forest, self._open, codes, no_rows, np.empty(1))
+
+
 class Chain:
     """Chunks that follow each other independently, or according to `context`."""
 
@@ -71,16 +108,21 @@ class Chain:
 
     def chances(self, codes: np.ndarray) -> np.ndarray:
         """The probability of each symbol, given those before it."""
-        return _forward(self._forest, codes, np.empty((0, self.lexicon.atoms)))
+        chances, no_rows = np.empty(len(codes)), np.empty((0, self.lexicon.atoms))
+        _forward(self._forest, _Open.at_start(self._forest), codes, no_rows, chances)
+        return chances
 
     def surprisal(self, codes: np.ndarray) -> np.ndarray:
         chances = self.chances(codes)
         return np.negative(np.log2(chances, out=chances), out=chances)
 
     def predict_proba(self, codes: np.ndarray) -> np.ndarray:
-        rows = np.full((len(codes), self.lexicon.atoms), NOISE / self.lexicon.atoms)
-        _forward(self._forest, codes, rows)
+        rows = np.empty((len(codes), self.lexicon.atoms))
+        _forward(self._forest, _Open.at_start(self._forest), codes, rows, np.empty(len(codes)))
         return rows
+
+    def cursor(self) -> ChainCursor:
+        return ChainCursor(self)
 
     def sample_chunks(self, n: int, rng: np.random.Generator) -> np.ndarray:
         """The numbers of as many chunks as it takes to hold `n` symbols."""
@@ -127,6 +169,7 @@ class Chain:
 
 @lean_kernel
 def _sum_subtrees(forest: _Forest) -> None:
+    """Fill in `onward`, and link each node's children."""
     for node in range(len(forest.ending) - 1, -1, -1):
         parent = forest.trie.parent[node]
         if parent != ABSENT:
@@ -134,26 +177,32 @@ def _sum_subtrees(forest: _Forest) -> None:
             forest.sibling[node], forest.child[parent] = forest.child[parent], node
 
 
-@kernel
-def _forward(forest: _Forest, codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The probability of each code. If `rows` has rows, add the whole distributions to them.
+@lean_kernel
+def _spread(forest: _Forest, unfinished: _Open, row: np.ndarray) -> None:
+    """Write the distribution of the next symbol."""
+    for symbol in range(len(row)):
+        row[symbol] = NOISE / len(row)
+    for i in range(unfinished.live[0]):
+        weight, child = unfinished.weights[i] * (1 - NOISE), forest.child[unfinished.nodes[i]]
+        while child != ABSENT:
+            row[forest.trie.symbol[child]] += weight * (forest.ending[child] + forest.onward[child])
+            child = forest.sibling[child]
 
-    A hypothesis is a node, for the unfinished chunk, and a weight. Weight × `onward` sums to 1.
-    """
+
+@lean_kernel
+def _forward(
+    forest: _Forest, unfinished: _Open, codes: np.ndarray, rows: np.ndarray, out: np.ndarray
+) -> None:
+    """Read on, and write each code's probability. If `rows` has rows, they get distributions."""
     edges, ending, onward = forest.trie.edges, forest.ending, forest.onward
-    start, noise = len(forest.backoff) - 1, NOISE / rows.shape[1]
-    nodes, weights = np.empty(len(ending), np.int64), np.empty(len(ending))
-    ended, ended_weight = np.empty(start, np.int64), np.zeros(start)
-    nodes[0], weights[0], nodes[1], weights[1], live = 0, forest.backoff[start], start + 1, 1.0, 2
-    out = np.empty(len(codes))
+    nodes, weights, live, ended, ended_weight = unfinished
+    noise = NOISE / rows.shape[1]
     for t, code in enumerate(codes):
+        if len(rows):
+            _spread(forest, unfinished, rows[t])
         total, kept, finished = noise, 0, 0
-        for i in range(live):
+        for i in range(live[0]):
             weight = weights[i] * (1 - NOISE)
-            child = forest.child[nodes[i]] if len(rows) else ABSENT
-            while child != ABSENT:
-                rows[t, forest.trie.symbol[child]] += weight * (ending[child] + onward[child])
-                child = forest.sibling[child]
             node = find(edges, nodes[i], code)
             if node == ABSENT:
                 continue
@@ -174,11 +223,10 @@ def _forward(forest: _Forest, codes: np.ndarray, rows: np.ndarray) -> np.ndarray
                 nodes[kept], weights[kept] = chunk + 1, ended_weight[chunk]
                 kept += 1
             ended_weight[chunk] = 0
-        nodes[kept], weights[kept], live = 0, afresh, kept + 1
-        for i in range(live):
+        nodes[kept], weights[kept], live[0] = 0, afresh, kept + 1
+        for i in range(kept + 1):
             weights[i] /= total
         out[t] = min(total, 1.0)
-    return out
 
 
 @lean_kernel
@@ -190,6 +238,7 @@ def _draw(
     uniform: np.ndarray,
     out: np.ndarray,
 ) -> int:
+    """Draw chunks, one for each uniform number, until they hold `len(out)` symbols."""
     chunk, size, symbols = len(lengths), 0, 0
     while symbols < len(out):
         left = uniform[size] - context.backoff[chunk]
@@ -214,6 +263,7 @@ def _draw(
 
 @lean_kernel
 def _write_out(chunks: np.ndarray, flat: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
+    """Spell the chunks out, as far as `out` reaches."""
     size = 0
     for chunk in chunks:
         for i in range(offsets[chunk], min(offsets[chunk + 1], offsets[chunk] + len(out) - size)):

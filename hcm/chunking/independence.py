@@ -1,4 +1,7 @@
-"""The χ² test that decides whether two neighbouring chunks depend on each other."""
+"""The χ² test that decides whether two neighbouring chunks depend on each other.
+
+The naive twin is in `rational`, in tests/naive.py.
+"""
 
 from statistics import NormalDist
 

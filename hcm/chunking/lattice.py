@@ -1,4 +1,7 @@
-"""All parses of a text into chunks: their sum (forward-backward) and the best one (Viterbi)."""
+"""All parses of a text into chunks: their sum (forward-backward) and the best one (Viterbi).
+
+The naive twin is `parses` in tests/chunking/compressive/test_kernels.py, which lists them all.
+"""
 
 import math
 from typing import NamedTuple
@@ -101,6 +104,7 @@ class Lattice(NamedTuple):
 
 @lean_kernel
 def _renumber(chunks: np.ndarray, numbers: np.ndarray) -> None:
+    """Replace each chunk by its new number."""
     for t in range(len(chunks)):
         chunks[t] = numbers[np.uint32(chunks[t])]
 
@@ -115,6 +119,7 @@ def rescale(value: float, levels: int) -> float:
 
 @lean_kernel
 def _forward(lattice: Lattice, paths: _Paths) -> None:
+    """Sum the weights of all parses up to each cut."""
     (longest, shorter, lengths), (weights, sums, levels, _) = lattice, paths
     sums[0], levels[0], level = 1.0, 0, 0
     for t in range(len(longest)):

@@ -2,6 +2,9 @@
 
 The chunks that end at one position are suffixes of each other. So it is enough to note the longest,
 and to know for each chunk the next shorter one.
+
+The naive twin is in `test_the_matcher_finds_every_occurrence`, in
+tests/chunking/compressive/test_kernels.py.
 """
 
 import numpy as np
@@ -54,6 +57,7 @@ class Matcher:
 
 @lean_kernel
 def _measure(parent: np.ndarray, depths: np.ndarray) -> None:
+    """Write each node's distance from the root."""
     for node in range(1, len(parent)):
         depths[node] = depths[parent[node]] + 1
 
@@ -85,6 +89,7 @@ def _link(
 
 @lean_kernel
 def _tabulate(trie: Trie, order: np.ndarray, fallback: np.ndarray, steps: np.ndarray) -> None:
+    """Write what `step` gives for every node and symbol. `order` has the nodes by depth."""
     if len(steps) == 0:
         return
     for node in range(1, len(steps)):
@@ -120,6 +125,7 @@ def _match_by_table(
 def _match_by_links(
     edges: np.ndarray, fallback: np.ndarray, longest: np.ndarray, text: np.ndarray, out: np.ndarray
 ) -> None:
+    """As `_match_by_table`, for an automaton that is too large for a table."""
     node = 0
     for t in range(len(text)):
         node = step(edges, fallback, node, text[t])

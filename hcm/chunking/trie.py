@@ -1,4 +1,7 @@
-"""Prefix trees over strings of codes."""
+"""Prefix trees over strings of codes.
+
+The naive twin is `greedy_parse` in tests/naive.py.
+"""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -48,6 +51,7 @@ def _insert(
     roots: np.ndarray,
     size: int,
 ) -> int:
+    """Add the strings to a trie that has `size` nodes, and return its new size."""
     for entry, string in enumerate(strings):
         node = roots[entry]
         for symbol in flat[offsets[string] : offsets[string + 1]]:

@@ -2,6 +2,8 @@
 
 A table is one int64 array of alternating keys and values. It neither grows nor deletes: its
 owner builds a new one. Both members of a pair are at least -1, and values are at least 0.
+
+The naive twin is a dict, in tests/core/test_index.py.
 """
 
 import numpy as np
@@ -19,6 +21,7 @@ def new_index(entries: int) -> np.ndarray:
 
 @inline_kernel
 def _slot(index: np.ndarray, key: int) -> int:
+    """Where `key` is, or the free slot where it would go (linear probing)."""
     mask = np.uint64(len(index) - 2)
     slot = ((np.uint64(key) * _GOLDEN) >> np.uint64(31)) & mask
     while index[slot] != key and index[slot] != ABSENT:
@@ -28,6 +31,7 @@ def _slot(index: np.ndarray, key: int) -> int:
 
 @inline_kernel
 def _key(first: int, second: int) -> int:
+    """A pair as one number, which is never ABSENT."""
     return (np.int64(first + 1) << 32) | np.int64(second + 1)  # type: ignore[return-value]
 
 
@@ -57,6 +61,7 @@ def grown(array: np.ndarray, size: int) -> np.ndarray:
 
 @lean_kernel
 def copy_index(old: np.ndarray, new: np.ndarray) -> None:
+    """Put every entry of `old` into the empty table `new`."""
     for old_slot in range(0, len(old), 2):
         if old[old_slot] != ABSENT:
             slot = np.int64(_slot(new, old[old_slot]))

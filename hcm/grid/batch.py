@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from hcm.grid._bits import totals
-from hcm.grid._pair_kernels import Reach, count_pairs
+from hcm.grid.bit_sets import totals
 from hcm.grid.chunk_model import GridChunkModel
 from hcm.grid.codebook import Codebook
 from hcm.grid.description import prune, tidy, whole_frames
 from hcm.grid.lexicon import GridLexicon, Parts, atoms_in, room
-from hcm.grid.pairs import choose, tracks_of, wholes_of
+from hcm.grid.pair_counts import Reach, count_pairs
+from hcm.grid.pairs import candidates_of, choose, wholes_of
 from hcm.grid.stored import book_state, read_book
 
 MAX_ROUNDS = 100  # of joins, at each stage
@@ -79,10 +79,12 @@ class GridHCM(GridChunkModel):
         if limit <= 0 or not recurring or lexicon.sizes.sum() > MAX_BULK:
             return []
         self._check_pairs(recurring, reach, MAX_WORK / (starts.shape[1] + 20))
-        tracks = tracks_of(lexicon, self._sites, (starts, starts), counts, frames, active)
-        lenient = self._bar(1, len(lexicon), frames)  # the number of tests is known only afterwards
-        pairs, scores, tests = count_pairs(lexicon.layout, tracks, reach, lenient, _CANDIDATES)
-        dependent = scores > self._bar(tests, len(lexicon), frames).chi_squared
+        candidates = candidates_of(lexicon, self._sites, (starts, starts), counts, frames, active)
+        lenient = self._threshold(
+            1, len(lexicon), frames
+        )  # the number of tests is known only afterwards
+        pairs, scores, tests = count_pairs(lexicon.layout, candidates, reach, lenient, _CANDIDATES)
+        dependent = scores > self._threshold(tests, len(lexicon), frames).chi_squared
         pairs = pairs[dependent]
         chosen = choose(pairs, scores[dependent], limit)
         return wholes_of(lexicon, pairs, chosen, counts, self.max_duration)

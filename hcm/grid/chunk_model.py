@@ -10,14 +10,14 @@ import numpy as np
 from hcm.chunking.independence import CORRECTIONS, pair_critical_value
 from hcm.core.errors import InputError, check_choice, check_flag, check_float, check_int
 from hcm.core.locking import locked
-from hcm.grid._pair_kernels import ANYWHERE, Bar, Reach
-from hcm.grid._parse_kernels import occurrences
 from hcm.grid.chunk import GridChunk, spell_out
 from hcm.grid.codebook import Codebook
 from hcm.grid.frames import MAX_VALUE, as_frames, check_size, describe
 from hcm.grid.lexicon import MAX_DURATION, MAX_LAG, GridLexicon, atoms_in
 from hcm.grid.model import FrameModel
+from hcm.grid.pair_counts import ANYWHERE, Reach, Threshold
 from hcm.grid.pairs import price
+from hcm.grid.parsing import occurrences
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -153,8 +153,8 @@ class GridChunkModel(FrameModel):
                 "a smaller radius or max_lag, or use smaller frames or fewer levels or colours"
             )
 
-    def _bar(self, tests: int, chunks: int, frames: float) -> Bar:
+    def _threshold(self, tests: int, chunks: int, frames: float) -> Threshold:
         """What a pair must exceed to be joined."""
         level = self.alpha / max(tests, 1) if self.correction else self.alpha
         bits = price(2, chunks, self.max_lag, frames) if self.compressive else 0.0
-        return Bar(float(self.min_count), pair_critical_value(level), bits)
+        return Threshold(float(self.min_count), pair_critical_value(level), bits)

@@ -5,20 +5,20 @@ from itertools import pairwise
 
 import numpy as np
 
-from hcm.grid._bits import totals
-from hcm.grid._pair_kernels import ANYWHERE, Reach
-from hcm.grid._parse_kernels import occurrences
+from hcm.grid.bit_sets import totals
 from hcm.grid.codebook import Codebook
 from hcm.grid.lexicon import MAX_DURATION, MAX_LAG, GridLexicon, Parts, room
+from hcm.grid.pair_counts import ANYWHERE, Reach
 from hcm.grid.pairs import price
+from hcm.grid.parsing import occurrences
 
 _STRIP = 4096  # frames on which chunks are laid out to be parsed
 
 
-def flag_bits(yes: np.ndarray | float, calls: np.ndarray | float) -> np.ndarray:
-    """The bits that say which `yes` of `calls` answers were yes."""
-    no, calls = np.maximum(calls - yes, 0), np.maximum(calls, 1)
-    return yes * np.log2(calls / np.maximum(yes, 1)) + no * np.log2(calls / np.maximum(no, 1))
+def flag_bits(yes: np.ndarray | float, asked: np.ndarray | float) -> np.ndarray:
+    """The bits that say which `yes` of `asked` decisions were yes."""
+    no, asked = np.maximum(asked - yes, 0), np.maximum(asked, 1)
+    return yes * np.log2(asked / np.maximum(yes, 1)) + no * np.log2(asked / np.maximum(no, 1))
 
 
 def rival_parts(

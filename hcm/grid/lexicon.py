@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from hcm.core.errors import InputError
-from hcm.grid._bits import words_for
-from hcm.grid._parse_kernels import Layout, cover, mark_atoms
+from hcm.grid.bit_sets import words_for
+from hcm.grid.parsing import Layout, cover, mark_atoms
 
 MAX_DURATION = 48  # with MAX_LAG, keeps every frame that a chunk reaches within one word
 MAX_LAG = 15

@@ -8,15 +8,14 @@ import numpy as np
 from hcm.core.errors import check_float
 from hcm.core.locking import locked
 from hcm.core.storage import pack_array
-from hcm.grid._bits import totals
-from hcm.grid._code_kernels import call_roll
-from hcm.grid._pair_kernels import Bar, count_pairs, strengths
+from hcm.grid.bit_sets import totals
 from hcm.grid.chunk_model import GridChunkModel
-from hcm.grid.codebook import Codebook
+from hcm.grid.codebook import Codebook, count_decisions
 from hcm.grid.frames import as_frames, values_of
 from hcm.grid.lexicon import MAX_CHUNKS, GridLexicon, Parts, atoms_in
+from hcm.grid.pair_counts import Threshold, count_pairs, strengths
 from hcm.grid.pair_memory import MAX_PAIRS, PairMemory
-from hcm.grid.pairs import choose, tracks_of
+from hcm.grid.pairs import candidates_of, choose
 from hcm.grid.stored import book_state, read_array, read_book
 
 STEP = 16  # frames learned at a time; with the longest lag they fill one word
@@ -24,7 +23,7 @@ FEW = 200  # with radius="auto", distant pixels are paired while no more chunks 
 MAX_TESTS = 50_000_000  # pairs looked for in a step
 
 
-class _Mind(NamedTuple):
+class _Memory(NamedTuple):
     """All that the learner carries from step to step. A step changes nothing in place."""
 
     book: Codebook
@@ -48,7 +47,7 @@ class OnlineGridHCM(GridChunkModel):
     The other options are those of `GridHCM`.
     """
 
-    _mind: _Mind
+    _memory: _Memory
     _settled: Codebook | None = None
 
     def __init__(
@@ -88,71 +87,75 @@ class OnlineGridHCM(GridChunkModel):
             return self.fit(frames, alphabet=alphabet) if len(frames) else self
         values = values_of(frames, [*self._values, *(() if alphabet is None else alphabet)])
         flat = self._flat(frames)
-        self._learn(self._mind, flat)
+        self._learn(self._memory, flat)
         self._values = values
         return self
 
     def _fit(self, frames: np.ndarray) -> None:
         book = Codebook(GridLexicon(), np.zeros((0, 2, 2)), 0.0)
         recent, covered = np.zeros(0, np.uint64), np.zeros(self._sites, np.uint64)
-        self._learn(_Mind(book, PairMemory(), recent, covered, frames[:0]), frames)
+        self._learn(_Memory(book, PairMemory(), recent, covered, frames[:0]), frames)
 
-    def _learn(self, mind: _Mind, frames: np.ndarray) -> None:
+    def _learn(self, memory: _Memory, frames: np.ndarray) -> None:
         window = STEP + self.max_duration - 1
         while len(frames):
-            wanted = window - len(mind.waiting)
-            mind = mind._replace(waiting=np.concatenate([mind.waiting, frames[:wanted]]))
+            wanted = window - len(memory.waiting)
+            memory = memory._replace(waiting=np.concatenate([memory.waiting, frames[:wanted]]))
             frames = frames[wanted:]
-            if len(mind.waiting) == window:
-                mind = self._forget(self._join(self._read(mind, STEP)))
-        self._mind, self._settled, self._chunks = mind, None, None
+            if len(memory.waiting) == window:
+                memory = self._forget(self._join(self._read(memory, STEP)))
+        self._memory, self._settled, self._chunks = memory, None, None
 
-    def _read(self, mind: _Mind, n: int) -> _Mind:
+    def _read(self, memory: _Memory, n: int) -> _Memory:
         """Parse the waiting frames, and count the chunks that start in the first `n` of them."""
-        ahead = np.arange(len(mind.waiting), dtype=np.uint64)[:, None]
-        free = np.where((mind.covered >> ahead) & 1, np.int32(self.empty), mind.waiting)
-        lexicon = mind.book.lexicon.with_atoms(atoms_in(free, self.empty))
+        ahead = np.arange(len(memory.waiting), dtype=np.uint64)[:, None]
+        free = np.where((memory.covered >> ahead) & 1, np.int32(self.empty), memory.waiting)
+        lexicon = memory.book.lexicon.with_atoms(atoms_in(free, self.empty))
         starts = lexicon.parse(lexicon.atom_rows(free, self.empty))
-        covered, known = mind.covered.copy(), len(mind.recent)
+        covered, known = memory.covered.copy(), len(memory.recent)
         no_cost = np.zeros((len(lexicon), 2, 2))
-        tally, _, blanks = call_roll(lexicon.layout, starts, (n, len(free)), covered, no_cost)
-        tally[:known] += self.decay**n * mind.book.tally
+        tally, _, blanks = count_decisions(lexicon.layout, starts, (n, len(free)), covered, no_cost)
+        tally[:known] += self.decay**n * memory.book.tally
         recent = starts[:, 0] << np.uint64(64 - n)
-        recent[:known] |= mind.recent >> np.uint64(n)
-        book = Codebook(lexicon, tally, self.decay**n * mind.book.blanks + float(blanks.sum()))
-        return _Mind(book, mind.pairs, recent, covered, mind.waiting[n:])
+        recent[:known] |= memory.recent >> np.uint64(n)
+        book = Codebook(lexicon, tally, self.decay**n * memory.book.blanks + float(blanks.sum()))
+        return _Memory(book, memory.pairs, recent, covered, memory.waiting[n:])
 
-    def _pairs_just_seen(self, mind: _Mind) -> tuple[np.ndarray, np.ndarray, int]:
+    def _pairs_just_seen(self, memory: _Memory) -> tuple[np.ndarray, np.ndarray, int]:
         """The pairs whose second chunk started in this step, the chunks' counts, and the tests."""
-        firsts = np.column_stack([mind.recent, np.zeros_like(mind.recent)])
+        firsts = np.column_stack([memory.recent, np.zeros_like(memory.recent)])
         seconds = firsts >> np.uint64(64 - STEP) << np.uint64(64 - STEP)
         counts = totals(seconds)
-        active = mind.recent >> np.uint64(64 - STEP - self.max_duration + 1) > 0
+        active = memory.recent >> np.uint64(64 - STEP - self.max_duration + 1) > 0
         near, *far = self._radii()
         reach = self._reach(far[0] if far and active.sum() <= FEW else near, self.max_lag)
         self._check_pairs(int(active.sum()), reach, MAX_TESTS)
-        tracks = tracks_of(mind.book.lexicon, self._sites, (firsts, seconds), counts, STEP, active)
-        keep = max(1, MAX_PAIRS // max(1, len(tracks.active)))
-        any_seen = Bar(0.0, -1.0, 0.0)
-        pairs, _, tests = count_pairs(mind.book.lexicon.layout, tracks, reach, any_seen, keep)
+        candidates = candidates_of(
+            memory.book.lexicon, self._sites, (firsts, seconds), counts, STEP, active
+        )
+        keep = max(1, MAX_PAIRS // max(1, len(candidates.active)))
+        any_seen = Threshold(0.0, -1.0, 0.0)
+        pairs, _, tests = count_pairs(memory.book.lexicon.layout, candidates, reach, any_seen, keep)
         return pairs, counts, tests
 
-    def _join(self, mind: _Mind) -> _Mind:
+    def _join(self, memory: _Memory) -> _Memory:
         """Test the pairs just seen. A join moves the pair's share of the counts to the child."""
-        seen, counts, tests = self._pairs_just_seen(mind)
-        memory, rows = mind.pairs.updated(seen, counts, STEP, self.decay**STEP)
-        lexicon, tables = mind.book.lexicon, memory.tables(rows)
-        bar = self._bar(max(tests, len(memory)), len(lexicon), tables[:, 3].max(initial=1))
-        scores = strengths(tables, bar)
+        seen, counts, tests = self._pairs_just_seen(memory)
+        counted, rows = memory.pairs.updated(seen, counts, STEP, self.decay**STEP)
+        lexicon, tables = memory.book.lexicon, counted.tables(rows)
+        threshold = self._threshold(
+            max(tests, len(counted)), len(lexicon), tables[:, 3].max(initial=1)
+        )
+        scores = strengths(tables, threshold)
         dependent = scores > 0
-        pairs, tables, scores = memory.pairs(rows[dependent]), tables[dependent], scores[dependent]
+        pairs, tables, scores = counted.pairs(rows[dependent]), tables[dependent], scores[dependent]
         limit = min(MAX_CHUNKS, self.max_chunks or MAX_CHUNKS)
         chosen = choose(pairs, scores, limit - len(lexicon))
         joins: list[Parts] = [((a, 0), (b, lag)) for a, b, lag in pairs[chosen].tolist()]
         table_of = dict(zip(joins, tables[chosen], strict=True))
         grown = lexicon.with_wholes(joins)
 
-        tally = np.concatenate([mind.book.tally, np.zeros((len(grown) - len(lexicon), 2, 2))])
+        tally = np.concatenate([memory.book.tally, np.zeros((len(grown) - len(lexicon), 2, 2))])
         for child in range(len(lexicon), len(grown)):
             (first, _), (second, _) = parts = grown.parts[child]
             both, row, column, _ = table_of[parts]
@@ -161,32 +164,32 @@ class OnlineGridHCM(GridChunkModel):
             tally[first, :, 1] *= 1 - both / row
             if second != first:
                 tally[second, :, 1] *= 1 - both / column
-        return mind._replace(
-            book=replace(mind.book, lexicon=grown, tally=tally),
-            pairs=memory.without(pairs[chosen, :2].ravel()),  # their tables no longer hold
-            recent=np.append(mind.recent, np.zeros(len(grown) - len(lexicon), np.uint64)),
+        return memory._replace(
+            book=replace(memory.book, lexicon=grown, tally=tally),
+            pairs=counted.without(pairs[chosen, :2].ravel()),  # their tables no longer hold
+            recent=np.append(memory.recent, np.zeros(len(grown) - len(lexicon), np.uint64)),
         )
 
-    def _forget(self, mind: _Mind) -> _Mind:
-        book, pairs = mind.book, mind.pairs.above(self.forget_below)
+    def _forget(self, memory: _Memory) -> _Memory:
+        book, pairs = memory.book, memory.pairs.above(self.forget_below)
         needed = book.lexicon.needed_by(book.counts >= self.forget_below)
         if needed.all():
-            return mind._replace(pairs=pairs)
+            return memory._replace(pairs=pairs)
         book = Codebook(
             book.lexicon.select(np.flatnonzero(needed)), book.tally[needed], book.blanks
         )
-        return mind._replace(book=book, pairs=pairs.among(needed), recent=mind.recent[needed])
+        return memory._replace(book=book, pairs=pairs.among(needed), recent=memory.recent[needed])
 
     def _codebook(self) -> Codebook:
         """What would be known if the stream ended here."""
         self._fitted()
         if self._settled is None:
-            waiting = len(self._mind.waiting)
-            self._settled = (self._read(self._mind, waiting) if waiting else self._mind).book
+            waiting = len(self._memory.waiting)
+            self._settled = (self._read(self._memory, waiting) if waiting else self._memory).book
         return self._settled
 
     def _state(self) -> dict[str, Any]:
-        book, pairs, recent, covered, waiting = self._mind
+        book, pairs, recent, covered, waiting = self._memory
         arrays = {"recent": recent, "covered": covered, "waiting": waiting}
         return {
             **book_state(book, self._fitted()),
@@ -200,7 +203,7 @@ class OnlineGridHCM(GridChunkModel):
         waiting = read_array(state["waiting"], np.int32, (-1, self._sites))
         if len(waiting) >= STEP + self.max_duration - 1 or not values >= set(values_of(waiting)):
             raise ValueError("the waiting frames do not fit the model")
-        self._mind = _Mind(
+        self._memory = _Memory(
             book,
             PairMemory.read(state["pairs"], len(book.lexicon)),
             read_array(state["recent"], np.uint64, (len(book.lexicon),)),

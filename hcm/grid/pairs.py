@@ -4,28 +4,30 @@ import math
 
 import numpy as np
 
-from hcm.grid._pair_kernels import Tracks
 from hcm.grid.lexicon import GridLexicon, Parts
+from hcm.grid.pair_counts import Candidates
 
 RIVALRY = 0.5  # a pair waits if one of its chunks has a pair more than twice as strong
 LARGE = 32  # cells from which a chunk may take in several others at once
 
 
-def tracks_of(
+def candidates_of(
     lexicon: GridLexicon,
     sites: int,
     rows: tuple[np.ndarray, np.ndarray],
     counts: np.ndarray,
     frames: int,
     active: np.ndarray,
-) -> Tracks:
+) -> Candidates:
     """Index the cells of the chunks in the mask `active` by site, for `count_pairs`."""
     layout = lexicon.layout
     cells = np.flatnonzero(np.repeat(active, lexicon.sizes))
     cells = cells[np.argsort(layout.site[cells], kind="stable")]
     offsets = np.searchsorted(layout.site[cells], np.arange(sites + 1))
     owners = np.repeat(np.arange(len(lexicon)), lexicon.sizes)[cells]
-    return Tracks(*rows, counts, frames, np.flatnonzero(active), offsets, owners, layout.dt[cells])
+    return Candidates(
+        *rows, counts, frames, np.flatnonzero(active), offsets, owners, layout.dt[cells]
+    )
 
 
 def price(parts: int, chunks: int, lag: int, frames: float) -> float:

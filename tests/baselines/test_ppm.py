@@ -1,3 +1,4 @@
+import json
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -14,24 +15,30 @@ from baselines.ppm import counts as ppm_counts
 from baselines.ppm import model as ppm
 from baselines.ppm import reader as ppm_reader
 from hcm.core.alphabet import Corpus
+from hcm.core.storage import pack_array, seal, unpack_array
 
-FIXTURE = Path(__file__).parents[1] / "fixtures" / "ppm" / "v1" / "model.json"
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "ppm"
 codes = st.lists(st.integers(0, 2), min_size=1, max_size=30)
 
 
 class NaiveCounts:
-    """For each context, as a tuple that may begin with ^: counts, fresh counts, latest symbol."""
+    """For each context, as a tuple that may begin with ^: counts, fresh counts, favoured symbol."""
 
-    def __init__(self, order, growth):
-        self.order, self.growth = order, growth
-        self.count, self.fresh, self.latest = defaultdict(Counter), defaultdict(Counter), {}
+    def __init__(self, order, growth, private):
+        self.order, self.growth, self.private = order, growth, private
+        self.count, self.fresh, self.favoured = defaultdict(Counter), defaultdict(Counter), {}
         self.begin()
 
     def begin(self):
         self.path = [(), ("^",)][: self.order]
 
+    def visible(self, context):
+        count = +self.count[context]
+        is_hidden = self.private and context and list(count.values()).count(1) == 1
+        return Counter({symbol: n for symbol, n in count.items() if n > 1 or not is_hidden})
+
     def known(self):
-        return [context for context in self.path if self.count[context]]
+        return [context for context in self.path if self.visible(context)]
 
     def follow(self, symbol):
         onward = [(*context, symbol) for context in self.path if self.count[context][symbol]]
@@ -42,7 +49,8 @@ class NaiveCounts:
         new = [context for context in self.path if context not in old][: self.growth]
         for context in old + new:
             self.count[context][symbol] += 1
-            self.latest[context] = symbol
+            commonest = max(sorted(self.count[context]), key=self.count[context].get)
+            self.favoured[context] = commonest if self.private else symbol
         for context in old[-1:] + new:
             self.fresh[context][symbol] += 1
         self.path = [(), *((*context, symbol) for context in old + new)][: self.order]
@@ -55,29 +63,36 @@ class NaiveCounts:
         count, fresh = (
             np.array([c[context][x] for x in range(4)]) for c in (self.count, self.fresh)
         )
-        seen = count > 0
-        return np.array([count - seen, fresh - seen, seen, np.arange(4) == self.latest[context]])
+        seen, favoured = count > 0, np.arange(4) == self.favoured[context]
+        shown = np.isin(range(4), list(self.visible(context)))
+        return np.array([count - seen, fresh - seen, shown, favoured])
+
+    def kinds(self, level):
+        return len(self.count[self.path[level]]) if level < len(self.known()) else 0
 
 
-def naive_cues(sources, level, t, previous, fit, streak, hits):
-    latest = [s.latest[s.path[level]] if level < len(s.known()) else None for s in sources]
-    cues = [1, np.log1p(level) - 1, np.log1p(t) / 3 - 1.5, latest[0] == latest[1]]
+def naive_features(sources, level, t, previous, fit, streak, hits):
+    favoured = [s.favoured[s.path[level]] if level < len(s.known()) else None for s in sources]
+    features = [1, np.log1p(level) - 1, np.log1p(t) / 3 - 1.5, favoured[0] == favoured[1]]
     for i, source in enumerate(sources):
         depth = len(source.known())
-        cues += [np.log1p(streak[i]), 4 * hits[i] - 1, np.log1p(depth) - 1.5, level >= depth]
+        features += [np.log1p(streak[i]), 4 * hits[i] - 1, np.log1p(depth) - 1.5, level >= depth]
         if level >= depth:
-            cues += [0] * 10
+            features += [0] * 10
             continue
         count, fresh = source.count[source.path[level]], source.fresh[source.path[level]]
-        cues += [np.log(count.total()) / 2, np.log(fresh.total()) / 2, np.log(len(count))]
-        cues += [len(count) == 1, np.log(depth - level), level == depth - 1, 4 * fit[i, level]]
-        cues += [count[latest[i]] / count.total(), latest[i] == source.latest[source.known()[-1]]]
-        cues += [latest[i] == previous]
-    return np.array(cues, dtype=float)
+        features += [np.log(count.total()) / 2, np.log(fresh.total()) / 2, np.log(len(count))]
+        features += [len(count) == 1, np.log(depth - level), level == depth - 1, 4 * fit[i, level]]
+        features += [
+            count[favoured[i]] / count.total(),
+            favoured[i] == source.favoured[source.known()[-1]],
+        ]
+        features += [favoured[i] == previous]
+    return np.array(features, dtype=float)
 
 
 def naive_rows(train, test, weights, order, growth, memory):
-    sources = trained, own = NaiveCounts(order, growth), NaiveCounts(order, growth)
+    sources = trained, own = NaiveCounts(order, growth, True), NaiveCounts(order, growth, False)
     for seq in train:
         for symbol in seq:
             trained.add(symbol)
@@ -86,17 +101,17 @@ def naive_rows(train, test, weights, order, growth, memory):
     for t, (previous, symbol) in enumerate(zip([None, *test], test, strict=False)):
         p = np.full(4, 1 / 4)
         for level in range(max(len(source.known()) for source in sources)):
-            cues = naive_cues(sources, level, t, previous, fit, streak, hits)
+            features = naive_features(sources, level, t, previous, fit, streak, hits)
             tallies = np.vstack([source.tallies(level) for source in sources])
-            w = ppm_blend.USUAL * np.exp(weights.coefficients @ cues + weights.offsets[level])
-            p = w @ tallies + (1 + 0.75 * tallies[[2, 6]].sum()) * p
+            w = ppm_blend.USUAL * np.exp(weights.coefficients @ features + weights.offsets[level])
+            p = w @ tallies + (1 + 0.75 * (trained.kinds(level) + own.kinds(level))) * p
             p /= p.sum()
         yield p
         for i, source in enumerate(sources):
             for level, context in enumerate(known := source.known()):
-                share = source.count[context][symbol] / source.count[context].total()
+                share = source.visible(context)[symbol] / source.count[context].total()
                 fit[i, level] += 0.15 * (share - 0.5 - fit[i, level])
-            hit = bool(known) and source.latest[known[-1]] == symbol
+            hit = bool(known) and source.favoured[known[-1]] == symbol
             streak[i], hits[i] = (streak[i] + 1) * hit, hits[i] + 0.03 * (hit - hits[i])
         trained.follow(symbol)
         if memory:
@@ -126,6 +141,18 @@ def test_agrees_with_the_definition(train, test, order, growth, memory):
         rows = np.array(list(naive_rows(train, test, model._weights, order, growth, memory)))
         assert model.predict_proba(test) == pytest.approx(rows, abs=1e-5)
         assert 2 ** -model.surprisal(test) == pytest.approx(rows[range(len(test)), test], abs=1e-5)
+
+
+def test_rehearsal_sees_what_the_pruned_counts_will_show():
+    train, test = np.random.default_rng(0).integers(3, size=(2, 200), dtype=np.int32)
+    full = ppm_counts.training_trie(8, 200)
+    ppm_counts.count_all(full, train)
+    found = []
+    for trie in (full, ppm_counts.trie_of(8, ppm_counts.visible(full))):
+        rows, ends = ppm_blend.Rows.empty(1600), np.zeros(201, np.int64)
+        ppm_blend.collect(ppm_reader.new_reader(trie, 200, True), test, rows, ends)
+        found.append(np.hstack(rows)[: ends[-1]])
+    assert np.array_equal(*found)
 
 
 def test_a_step_of_learning_follows_the_gradient():
@@ -191,5 +218,33 @@ def test_too_much_training_data_is_refused(monkeypatch):
         PPM().fit("abcabc")
 
 
-def test_a_file_of_version_1_predicts_as_it_did():
-    assert baselines.load(FIXTURE).score("abcabdabcadd") == pytest.approx(-1.556845, rel=1e-5)
+def test_a_file_of_version_1_predicts_as_it_did_and_after_saving_again(tmp_path):
+    model = baselines.load(FIXTURES / "v1" / "model.json")
+    with pytest.warns(match="held its training data"):
+        model.save(tmp_path / "again.json")
+    for loaded in (model, baselines.load(tmp_path / "again.json")):
+        assert loaded.score("abcabdabcadd") == pytest.approx(-1.556845, rel=1e-5)
+
+
+def test_a_file_of_version_2_predicts_as_it_did():
+    model = baselines.load(FIXTURES / "v2" / "model.json")
+    assert model.score("abcabdabcadd") == pytest.approx(-0.713550, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("symbols", 9, "outside the alphabet"),
+        ("parents", 9, "impossible"),
+        ("hidden", 1, "impossible"),
+    ],
+)
+def test_impossible_counts_are_refused(name, value, cause, tmp_path):
+    body = json.loads((FIXTURES / "v2" / "model.json").read_text())
+    kind, version, _ = (body.pop(key) for key in ("format", "version", "checksum"))
+    array = unpack_array(body["state"]["ngrams"][name])
+    array[0] = value
+    body["state"]["ngrams"][name] = pack_array(array)
+    (tmp_path / "model.json").write_text(json.dumps(seal(kind, version, body)))
+    with pytest.raises(hcm.InputError, match=cause):
+        hcm.load(tmp_path / "model.json")

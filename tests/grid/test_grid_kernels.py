@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from scipy.stats import chi2_contingency
 
 from hcm import GridHCM
-from hcm.grid._bits import totals
-from hcm.grid._pair_kernels import ANYWHERE, Bar, Reach, count_pairs, strengths
+from hcm.grid.bit_sets import totals
 from hcm.grid.description import rival_parts
-from hcm.grid.pairs import tracks_of
+from hcm.grid.pair_counts import ANYWHERE, Reach, Threshold, count_pairs, strengths
+from hcm.grid.pairs import candidates_of
 
 seeds = st.integers(0, 10_000)
 quick = settings(max_examples=25, deadline=None, derandomize=True)
@@ -59,7 +59,7 @@ def naive_parse(chunks, free, frames):
     return sorted(found, key=lambda pair: pair[0])
 
 
-def naive_roll(chunks, frames, answer):
+def naive_decisions(chunks, frames, answer):
     """Yield (frame, chunk's number, busy, answer), and after each frame (frame, None, covered)."""
     covered, number = set(), {chunk: i for i, chunk in enumerate(chunks)}
     for t in range(frames):
@@ -107,8 +107,13 @@ def test_pair_counts(seed, radius, max_lag):
             tests += 1
             if n := sum(t + lag in times[b] for t in times[a]):
                 expected.add((a, b, lag, n))
-    tracks = tracks_of(lexicon, 12, (starts, starts), counts, len(x), counts > 0)
-    arguments = lexicon.layout, tracks, Reach(*SHAPE, radius, max_lag, 6), Bar(0.0, -1.0, 0.0)
+    candidates = candidates_of(lexicon, 12, (starts, starts), counts, len(x), counts > 0)
+    arguments = (
+        lexicon.layout,
+        candidates,
+        Reach(*SHAPE, radius, max_lag, 6),
+        Threshold(0.0, -1.0, 0.0),
+    )
     pairs, scores, tested = count_pairs(*arguments, 10_000)
     assert (set(map(tuple, pairs.tolist())), tested) == (expected, tests)
 
@@ -123,13 +128,13 @@ def test_strength_is_chi_squared_and_its_gate_is_the_g_statistic(cells):
     a, b, c, d = cells
     table, counts = np.array([[a, a + b, a + c, a + b + c + d]], float), [[a, b], [c, d]]
     if a * d <= b * c:
-        assert strengths(table, Bar(0.0, 0.0, 0.0))[0] == -1
+        assert strengths(table, Threshold(0.0, 0.0, 0.0))[0] == -1
         return
     chi_squared = chi2_contingency(counts, correction=False).statistic
     bits = chi2_contingency(counts, correction=False, lambda_=0).statistic / 2 / math.log(2)
-    assert strengths(table, Bar(0.0, 0.0, 0.999 * bits))[0] == pytest.approx(chi_squared)
-    assert strengths(table, Bar(0.0, 0.0, 1.001 * bits))[0] == -1
-    assert strengths(table, Bar(float(a), 0.0, 0.0))[0] == -1
+    assert strengths(table, Threshold(0.0, 0.0, 0.999 * bits))[0] == pytest.approx(chi_squared)
+    assert strengths(table, Threshold(0.0, 0.0, 1.001 * bits))[0] == -1
+    assert strengths(table, Threshold(float(a), 0.0, 0.0))[0] == -1
 
 
 @settings(quick, max_examples=10)
@@ -138,7 +143,7 @@ def test_tally_and_bits(seed):
     model, x = eager(seed), frames_of(seed)
     book, pairs = model._codebook(), set(model.parse(x))
     tally, chances, bits = np.zeros_like(book.tally), book.chances(), np.zeros(len(x))
-    for t, i, busy, yes in naive_roll(model.chunks, len(x), lambda t, c, *_: (t, c) in pairs):
+    for t, i, busy, yes in naive_decisions(model.chunks, len(x), lambda t, c, *_: (t, c) in pairs):
         tally[i, busy, yes] += 1
         bits[t] -= math.log2(chances[i, busy] if yes else 1 - chances[i, busy])
     assert np.array_equal(tally, book.tally)
@@ -153,7 +158,7 @@ def test_tally_and_bits(seed):
 def test_sampling(seed):
     model, rng = eager(seed), np.random.default_rng(seed)
     chunks, chances = model.chunks, model._codebook().chances()
-    roll = naive_roll(chunks, 30, lambda t, chunk, i, busy: rng.random() < chances[i, busy])
+    roll = naive_decisions(chunks, 30, lambda t, chunk, i, busy: rng.random() < chances[i, busy])
     expected = model.render([(t, chunks[i]) for t, i, _, yes in roll if yes], (30, *SHAPE))
     assert np.array_equal(model.sample(30, seed=seed), expected)
 

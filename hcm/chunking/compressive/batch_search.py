@@ -6,6 +6,8 @@ With prior count h, a stream that uses K chunks n_1 ... n_K times, N in all, cos
 
 So a change of one count saves R(n, d) = log Γ(n + d + h) - log Γ(n + h), which is `_rise`, and a
 change of N costs the like. Each gain below adds up such terms, with the parse held fixed.
+
+The naive twin is `fixed_size_nats` in tests/chunking/compressive/test_kernels.py.
 """
 
 import math
@@ -134,6 +136,7 @@ def _fill_gains(
     together: np.ndarray,
     gains: np.ndarray,
 ) -> None:
+    """The loop of `_join_gains`."""
     total += PRIOR_COUNT * (len(uses) - 1)  # `_rise` adds the last
     for i in range(len(gains)):
         count, a, b = together[i], uses[left[i]], uses[right[i]]

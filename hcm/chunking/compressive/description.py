@@ -3,6 +3,9 @@
 The message is the number of longer chunks, how many parts each has, and one stream of chunks that
 holds first the text and then every chunk's parts. The stream is coded adaptively, with Jeffreys'
 prior. The order of the lexicon and the choice among parses say nothing, so their bits come back.
+
+The naive twin of `stream_nats` codes a stream chunk by chunk, in
+tests/chunking/compressive/test_kernels.py.
 """
 
 import math

@@ -3,6 +3,8 @@
 Once ab is a chunk, sending a and then b is a second way to say the same thing. This code gives that
 pair's probability to the others, as the paper's generator does. It has no more parameters than the
 independent code, but chunks now depend on their predecessor, so EM keeps a sum for each occurrence.
+
+The naive twin is `weigh` in tests/chunking/compressive/test_kernels.py.
 """
 
 import math

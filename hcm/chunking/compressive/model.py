@@ -1,7 +1,7 @@
 """The compressive learner: it keeps a chunk only if that shortens the description of the data.
 
-It has three parts: `search` finds the lexicon, `prediction` predicts from it, and `segmenter` cuts
-words with it.
+It has three parts: `search` finds the lexicon, `prediction` predicts from it, and `segmentation`
+cuts words with it.
 """
 
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ from hcm.chunking.compressive.prediction.stored import (
     restored_predictor,
 )
 from hcm.chunking.compressive.search import Report, search
-from hcm.chunking.compressive.segmenter import Segmenter, restore_segmenter
+from hcm.chunking.compressive.segmentation.segmenter import Segmenter, restore_segmenter
 from hcm.chunking.lattice import Lattice
 from hcm.chunking.lexicon import Lexicon
 from hcm.chunking.matcher import Matcher
@@ -146,6 +146,13 @@ class CompressiveHCM(ChunkModel):
 
     def _sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
         return (self._average or self._chunks_alone).sample(n, rng)
+
+    def _cursor(self) -> Any:
+        """Reads one sequence: `row()` is the next symbol's distribution, and `take(code)` reads it.
+
+        A model that mixes this one with another samples through it.
+        """
+        return (self._average or self._chunks_alone).cursor()
 
     def _state(self) -> dict[str, Any]:
         state, chain, average = super()._state(), self._chunks_alone, self._average

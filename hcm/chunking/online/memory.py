@@ -7,8 +7,8 @@ import numpy as np
 from hcm.chunking.chain import Context
 from hcm.chunking.chunk_model import Inventory
 from hcm.chunking.lexicon import Lexicon
-from hcm.chunking.online import _kernels as kernels
-from hcm.chunking.online._kernels import BACKOFF, ROOT, Node, Pair, Rules, State, Tally
+from hcm.chunking.online import kernels
+from hcm.chunking.online.kernels import BACKOFF, ROOT, Node, Pair, Rules, State, Tally
 from hcm.chunking.trie import Codes
 from hcm.core.index import ABSENT, grown, new_index
 
@@ -53,7 +53,7 @@ def _add_up(nodes: np.ndarray, pairs: np.ndarray, tally: np.void, context: bool)
 
 
 class Memory:
-    """Owns the arrays of `_kernels`, and enlarges them when the kernel runs out of room."""
+    """Owns the arrays of `kernels`, and enlarges them when the kernel runs out of room."""
 
     def __init__(self, max_length: int, context: bool) -> None:
         self._max_length, self._context = max_length, context

@@ -5,7 +5,7 @@ import math
 from hcm.chunking.chunk_model import ChunkModel, Inventory
 from hcm.chunking.independence import CORRECTIONS, pair_critical_value
 from hcm.chunking.lexicon import Lexicon
-from hcm.chunking.rational.parse_table import ParseTable
+from hcm.chunking.rational.greedy_parse import GreedyParse
 from hcm.core.alphabet import Corpus, Symbol, as_symbol
 from hcm.core.errors import check_choice, check_float, check_int
 
@@ -43,18 +43,18 @@ class RationalHCM(ChunkModel):
 
     def _fit(self, corpus: Corpus) -> None:
         empty = corpus.alphabet.code_or_end(self.empty)
-        # The table holds the greedy parse, and the counts of its chunks (M) and pairs (T).
-        table = ParseTable(corpus, empty, self.min_count, self.max_length)
+        # The greedy parse, with the counts of its chunks (M) and pairs (T).
+        parse = GreedyParse(corpus, empty, self.min_count, self.max_length)
 
-        while self.max_chunks is None or len(table.strings) < self.max_chunks:
-            if not table.rejects_independence(self.alpha):
+        while self.max_chunks is None or len(parse.strings) < self.max_chunks:
+            if not parse.rejects_independence(self.alpha):
                 break  # the chunks follow each other independently
-            tests = math.prod(table.shape()) if self.correction else 1
-            pair = table.most_frequent_dependent_pair(pair_critical_value(self.alpha / tests))
+            tests = math.prod(parse.shape()) if self.correction else 1
+            pair = parse.most_frequent_dependent_pair(pair_critical_value(self.alpha / tests))
             if pair is None:
                 break
-            table.join(pair)
+            parse.join(pair)
 
         atoms = len(corpus.alphabet)
-        lexicon = Lexicon(atoms, table.strings[atoms:], table.parts)
-        self._inventory = Inventory(lexicon, table.counts())
+        lexicon = Lexicon(atoms, parse.strings[atoms:], parse.parts)
+        self._inventory = Inventory(lexicon, parse.counts())

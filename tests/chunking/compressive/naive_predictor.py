@@ -1,12 +1,14 @@
 """The predictor as its docstrings define it, with tuples for contexts and lists of followers."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import groupby
+from math import isqrt
 
 import numpy as np
 
 from hcm.chunking.compressive.prediction import contexts as kind
 from hcm.chunking.compressive.prediction.tallies import FADING
+from hcm.core.alphabet import END
 
 
 class Parse:
@@ -45,15 +47,19 @@ class Parse:
         self.paths.append([*self.paths[start], self.seq[start:]])
 
     def describe(self):
-        """The contexts, and three of the cues."""
+        """The contexts, and three of the gate's features."""
         weights, seq = self.open_chunks(self.seq), self.seq
         start, total = max(weights, key=weights.get), sum(weights.values())
         begun, chunks, runs = seq[start:], self.paths[start], runs_of(seq)
         chunk_runs, padded = runs_of(chunks), (None,) * kind.LONGEST + seq
         last, before = [None, None, *chunks][:-3:-1]
+        stage = isqrt(min(len(seq), 256))
         contexts = {n: padded[len(padded) - n :] for n in range(kind.LONGEST + 1)} | {
             kind.POSITION: len(seq),
             kind.POSITION_AND_SYMBOL: (len(seq), padded[-1]),
+            kind.STAGE: stage,
+            kind.STAGE_AND_TURN: (stage, len(seq) % 2),
+            kind.STAGE_AND_SYMBOL: (stage, padded[-1]),
             kind.SKIP_ONE: padded[-2],
             kind.SKIP_ONE_TAKE_TWO: padded[-3:-1],
             kind.RUN: runs[-1],
@@ -93,32 +99,56 @@ def tallies_of(earlier, atoms):
     return np.array([count > 0, np.maximum(count - 1, 0), novel, recent])
 
 
-def predict(ladder, weights, chain, training, test):
-    """The distribution at each position of `test`."""
-    atoms, followers, rows = chain.lexicon.atoms, defaultdict(list), []
-    counting = [expert for expert in ladder if expert != kind.CHUNKS]
-    for seq in training:
-        parse = Parse(chain)
-        for symbol in seq:
-            remember(
-                followers, [e for e in counting if not e.in_memory], parse.describe()[0], symbol
-            )
-            parse.take(symbol)
+def pruned(expert, earlier, atoms):
+    """The tallies that are kept of the training data, and how many followers are forgotten."""
+    counts = Counter(symbol for symbol, _ in earlier)
+    singles = [symbol for symbol, count in counts.items() if count == 1]
+    is_suffix = not (expert.lately or expert.context in kind.GAPPED)
+    if is_suffix and len(earlier) > 1 and len(singles) >= (2 if expert.context else 1):
+        singles = []
+    kept = [item for item in earlier if item[0] not in singles]
+    return tallies_of(kept, atoms) * [[1], [1], [1], [0]], len(singles) if kept else 0
+
+
+def count(followers, experts, chain, text):
     parse = Parse(chain)
+    for symbol in text:
+        if symbol == END:
+            parse = Parse(chain)
+        else:
+            remember(followers, experts, parse.describe()[0], symbol)
+            parse.take(symbol)
+
+
+def predict(experts, weights, chain, text, test):
+    """The distribution at each position of `test`, after training on `text`."""
+    atoms, followers, rows = chain.lexicon.atoms, defaultdict(list), []
+    trained = [e for e in experts if e != kind.CHUNKS and not e.in_memory]
+    count(followers, [e for e in trained if not e.lately], chain, text)
+    count(followers, [e for e in trained if e.lately], chain, text[-len(text) // 4 :])
+    parse, success = Parse(chain), np.zeros((len(experts), 2))
     for position, symbol in enumerate(test):
-        contexts, cues = parse.describe()
-        found = [tallies_of(followers[e, contexts[e.context]], atoms) for e in ladder]
-        cues.append(np.log1p(position) / 3)
-        found[ladder.index(kind.CHUNKS)][1] = [parse.chance_of(each) for each in range(atoms)]
-        for tallies in found:
-            cues += [np.log1p(tallies[:2].sum()) / 3, np.log1p(tallies[0].sum()) / 2]
-        gates = weights.outer @ np.maximum(weights.inner @ cues + weights.bias, 0)
+        contexts, features = parse.describe()
+        features.append(np.log1p(position) / 3)
+        found = []
+        for expert, own in zip(experts, success, strict=True):
+            earlier = followers[expert, contexts[expert.context]]
+            tallies, forgotten = tallies_of(earlier, atoms), 0
+            if expert in trained:
+                tallies, forgotten = pruned(expert, earlier, atoms)
+            if expert == kind.CHUNKS:
+                tallies[1] = [parse.chance_of(each) for each in range(atoms)]
+            kinds, total = tallies[0].sum() + forgotten, tallies[:2].sum() + forgotten
+            features += [np.log1p(total) / 3, np.log1p(kinds) / 2, 2 * own[0], 4 * own[1]]
+            own += np.array([0.5, 0.04]) * (tallies[:2, symbol].sum() / max(total, 1) - own)
+            found.append((tallies, [*tallies[:2].sum(axis=1), forgotten]))
+        gates = weights.outer @ np.maximum(weights.inner @ features + weights.bias, 0)
         row = np.full(atoms, 1 / atoms)
-        for tallies, rates, gate in zip(found, weights.rates, gates.clip(-10, 10), strict=True):
-            escape = (1 + gate / 256) ** 256 * (1 + rates[4:] @ tallies[:2].sum(axis=1))
+        for (tallies, sums), rates, gate in zip(found, weights.rates, gates, strict=True):
+            escape = (1 + gate.clip(-10, 10) / 256) ** 256 * (1 + rates[4:] @ sums)
             row = rates[:4] @ tallies + escape * row
             row /= row.sum()
         rows.append(row)
-        remember(followers, [e for e in counting if e.in_memory], contexts, symbol)
+        remember(followers, [e for e in experts if e.in_memory], contexts, symbol)
         parse.take(symbol)
     return np.array(rows)

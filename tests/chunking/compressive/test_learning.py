@@ -57,8 +57,8 @@ def test_a_first_guess_full_of_false_chunks_is_left_behind():
 
 
 @pytest.mark.parametrize("memory", [True, False])
-def test_where_the_chunks_are_the_whole_truth_the_ladder_costs_nothing(memory):
-    """Rough estimates would delete four of these five chunks while the ladder is being judged."""
+def test_where_the_chunks_are_the_whole_truth_the_experts_cost_nothing(memory):
+    """Rough estimates would delete four of these five chunks while the experts are being judged."""
     split = GeneratorData(length=30_000).split({"depth": 5, "length": 30_000, "graph": 27}, seed=3)
     model = hcm.CompressiveHCM(memory=memory).fit(split.train)
     assert split.truth.score(split.test) - model.score(split.test) < 0.001

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from contextlib import nullcontext
 from itertools import product
 from pathlib import Path
 
@@ -12,12 +13,14 @@ from chunking.compressive import naive_predictor
 import baselines
 import hcm
 from hcm.chunking.chain import Chain
-from hcm.chunking.compressive.prediction.contexts import CHUNKS, LADDER
-from hcm.chunking.compressive.prediction.ladder import Slopes, Weights, Work
+from hcm.chunking.compressive.prediction.average import CERTAIN, ModelAverage
+from hcm.chunking.compressive.prediction.backoff import Slopes, Weights, Work
+from hcm.chunking.compressive.prediction.contexts import CHUNKS, EXPERTS
+from hcm.chunking.compressive.prediction.parses import Parser
 from hcm.chunking.compressive.prediction.predictor import Predictor
+from hcm.chunking.compressive.prediction.pruning import trained_counts
 from hcm.chunking.compressive.prediction.reader import SPAN, Evidence
 from hcm.chunking.compressive.prediction.tallies import MOST
-from hcm.chunking.compressive.prediction.wager import Wager
 from hcm.chunking.lexicon import Lexicon
 from hcm.core.alphabet import END
 from hcm.core.storage import pack_array, seal, unpack_array
@@ -38,30 +41,35 @@ def draw(rng, n, atoms=3):
     return seq[:n]
 
 
-def random_parts(rng, ladder=LADDER, atoms=3):
+def random_parts(rng, experts=EXPERTS, atoms=3):
     strings = {tuple(rng.integers(2, size=rng.integers(2, 6)).tolist()) for _ in range(6)}
-    lexicon, rungs = Lexicon(atoms, sorted(strings)), len(ladder)
-    gate = (rng.normal(0, 0.3, shape) for shape in ((4, 4 + 2 * rungs), 4, (rungs, 4)))
-    weights = Weights(rng.uniform(0.01, 0.5, (rungs, 6)), *(x.astype(np.float32) for x in gate))
-    return list(ladder), weights, Chain(lexicon, rng.dirichlet(np.ones(len(lexicon))))
+    lexicon, levels = Lexicon(atoms, sorted(strings)), len(experts)
+    gate = (rng.normal(0, 0.3, shape) for shape in ((4, 4 + 4 * levels), 4, (levels, 4)))
+    weights = Weights(rng.uniform(0.01, 0.5, (levels, 7)), *(x.astype(np.float32) for x in gate))
+    return list(experts), weights, Chain(lexicon, rng.dirichlet(np.ones(len(lexicon))))
+
+
+def predictor_of(experts, weights, chain, text):
+    parser = Parser(chain)
+    return Predictor(experts, weights, parser, trained_counts(experts, parser, text))
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_the_predictor_equals_its_naive_twin(seed):
     rng = np.random.default_rng(seed)
-    ladder = [expert for expert in LADDER if expert == CHUNKS or seed < 2 or rng.random() < 0.3]
-    parts, training = random_parts(rng, ladder), [draw(rng, n) for n in (70, 1, 40, 60)]
-    predictor, test = Predictor(*parts, text_of(training)), np.int32(draw(rng, 60))
-    wanted = naive_predictor.predict(*parts, training, test.tolist())
+    experts = [expert for expert in EXPERTS if expert == CHUNKS or seed < 2 or rng.random() < 0.3]
+    parts, training = random_parts(rng, experts), [draw(rng, n) for n in (70, 1, 40, 60)]
+    predictor, test = predictor_of(*parts, text_of(training)), np.int32(draw(rng, 60))
+    wanted = naive_predictor.predict(*parts, text_of(training).tolist(), test.tolist())
     assert predictor.predict_proba(test) == pytest.approx(wanted, rel=1e-3, abs=1e-10)
     assert predictor.chances(test) == pytest.approx(
         wanted[np.arange(60), test], rel=1e-3, abs=1e-10
     )
 
 
-def test_blocks_growth_and_emptying_change_nothing():
+def test_windows_growth_and_emptying_change_nothing():
     rng = np.random.default_rng(0)
-    predictor = Predictor(*random_parts(rng, atoms=200), text_of([draw(rng, 3000, 200)]))
+    predictor = predictor_of(*random_parts(rng, atoms=200), text_of([draw(rng, 3000, 200)]))
     tests = [np.int32(draw(rng, n, 200)) for n in (700, 1, 5, 161, 300, *[9] * 30)]
     rows = np.vstack([predictor.predict_proba(test) for test in tests])
     assert rows.sum(axis=1) == pytest.approx(1, abs=1e-9)
@@ -71,9 +79,9 @@ def test_blocks_growth_and_emptying_change_nothing():
 
 def test_full_counts_and_a_full_memory_leave_distributions():
     rng = np.random.default_rng(0)
-    ladder = [expert for expert in LADDER if expert.context <= 1]
+    experts = [expert for expert in EXPERTS if expert.context <= 1]
     long = (rng.random(MOST + 3000) < 0.01).astype(np.int32)
-    predictor, test = Predictor(*random_parts(rng, ladder), long), long[: SPAN + 200]
+    predictor, test = predictor_of(*random_parts(rng, experts), long), long[: SPAN + 200]
     rows = predictor.predict_proba(test)
     assert rows.sum(axis=1) == pytest.approx(1, abs=1e-9)
     assert np.array_equal(predictor.chances(test), rows[np.arange(len(test)), test])
@@ -82,8 +90,9 @@ def test_full_counts_and_a_full_memory_leave_distributions():
 def test_the_slopes_are_those_of_the_nats():
     rng = np.random.default_rng(0)
     tallies = rng.integers(3, size=(5, 4, 7)).astype(np.float32)
-    evidence = Evidence(tallies, tallies + np.float32(2), np.empty((0, 7), dtype=np.float32))
-    rates, gates = rng.uniform(0.1, 1, (5, 6)), rng.uniform(0.5, 2, (5, 7))
+    sums = np.concatenate([tallies, tallies[:, :1]], axis=1) + np.float32(2)
+    evidence = Evidence(tallies, sums, np.empty((0, 7), dtype=np.float32))
+    rates, gates = rng.uniform(0.1, 1, (5, 7)), rng.uniform(0.5, 2, (5, 7))
 
     def fitted(rates, gates):
         work = Work.blank(5, 0, 7, atoms=4)
@@ -104,12 +113,23 @@ def test_the_slopes_are_those_of_the_nats():
 def test_samples_are_as_frequent_as_the_mixture_says():
     rng = np.random.default_rng(1)
     parts = random_parts(rng, atoms=2)
-    wager = Wager(parts[2], Predictor(*parts, text_of([draw(rng, 50, 2)])), 0.5)
-    drawn = Counter(tuple(wager.sample(3, rng).tolist()) for _ in range(2000))
+    average = ModelAverage(parts[2], predictor_of(*parts, text_of([draw(rng, 50, 2)])), 0.5)
+    drawn = Counter(tuple(average.sample(3, rng).tolist()) for _ in range(2000))
     for seq in product(range(2), repeat=3):
-        bits, rows = wager.surprisals([np.int32(seq)])[0], wager.predict_proba(np.int32(seq))
+        bits, rows = average.surprisals([np.int32(seq)])[0], average.predict_proba(np.int32(seq))
         assert -np.log2(rows[range(3), seq]) == pytest.approx(bits)
         assert drawn[seq] / 2000 == pytest.approx(2 ** -bits.sum(), abs=0.035)
+
+
+@pytest.mark.parametrize("odds", [0.5, CERTAIN])
+def test_a_cursor_gives_the_rows_of_predict_proba(odds):
+    rng = np.random.default_rng(0)
+    parts, test = random_parts(rng), np.int32(draw(rng, 400))
+    average = ModelAverage(parts[2], predictor_of(*parts, text_of([draw(rng, 90)])), odds)
+    cursor = average.cursor()
+    for code, row in zip(test, average.predict_proba(test), strict=True):
+        assert np.allclose(cursor.row(), row, rtol=1e-9)
+        cursor.take(code)
 
 
 def test_memory_learns_a_repeat_that_training_never_showed_and_keeps_nothing():
@@ -150,20 +170,35 @@ def test_more_mice_are_no_cliff(public_data):
     assert ours > trigram
 
 
-@pytest.mark.parametrize("name", ["v1_context", "v2"])
+@pytest.mark.parametrize("name", ["v1_context", "v2", "v2_long", "v3"])
 def test_saved_models_predict_as_they_did_and_after_saving_again(name, tmp_path):
-    wanted = json.loads((FIXTURES / "bits.json").read_text())[name]
+    expected = FIXTURES / ("bits.json" if name in ("v1_context", "v2") else f"{name}_bits.json")
+    wanted = json.loads(expected.read_text())[name]
     model = hcm.load(FIXTURES / f"{name}.json")
-    model.save(tmp_path / "again.json")
+    with pytest.warns(match="held its training data") if "v2" in name else nullcontext():
+        model.save(tmp_path / "again.json")
     for loaded in (model, hcm.load(tmp_path / "again.json")):
-        assert loaded.surprisal(wanted["seq"]) == pytest.approx(wanted["bits"], abs=1e-9)
+        assert loaded.surprisal(wanted["seq"]) == pytest.approx(wanted["bits"], abs=1e-5)
 
 
 def first_entry(name, value):
     def change(state):
-        array = unpack_array(state["ladder"][name])
+        part = (
+            state["predictor"]["counts"]
+            if name in state["predictor"]["counts"]
+            else state["predictor"]
+        )
+        array = unpack_array(part[name])
         array.flat[0] = value
-        state["ladder"][name] = pack_array(array)
+        part[name] = pack_array(array)
+
+    return change
+
+
+def as_text(codes):
+    def change(state):
+        del state["predictor"]["counts"]
+        state["predictor"]["text"] = pack_array(np.int8(codes))
 
     return change
 
@@ -171,19 +206,23 @@ def first_entry(name, value):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (first_entry("text", 99), "outside the alphabet"),
-        (first_entry("text", -2), "outside the alphabet"),
+        (as_text([0, 99]), "outside the alphabet"),
+        (as_text([0, -2]), "outside the alphabet"),
+        (first_entry("symbols", 99), "outside the alphabet"),
+        (first_entry("kinds", 99), "do not match their followers"),
+        (first_entry("counts", 0), "impossible"),
+        (first_entry("keys", 0), "impossible"),
         (first_entry("rates", -1), "negative"),
         (first_entry("inner", np.nan), "not a number"),
-        (lambda state: state["ladder"].update(odds=1e9), "odds"),
-        (lambda state: state["ladder"]["experts"].pop(), "do not match"),
-        (lambda state: state["ladder"]["experts"].remove("chunks"), "lacks the chunks"),
+        (lambda state: state["predictor"].update(odds=1e9), "odds"),
+        (lambda state: state["predictor"]["experts"].pop(), "do not match"),
+        (lambda state: state["predictor"]["experts"].remove("chunks"), "lacks the chunks"),
         (lambda state: state["chunks"][0].update(count=-1), "damaged"),
-        (lambda state: state.update(version=3), "upgrade"),
+        (lambda state: state.update(version=4), "upgrade"),
     ],
 )
 def test_an_impossible_state_is_refused(change, cause, tmp_path):
-    body = json.loads((FIXTURES / "v2.json").read_text())
+    body = json.loads((FIXTURES / "v3.json").read_text())
     kind, version, _ = (body.pop(key) for key in ("format", "version", "checksum"))
     change(body["state"])
     (tmp_path / "model.json").write_text(json.dumps(seal(kind, version, body)))

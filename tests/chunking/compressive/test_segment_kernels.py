@@ -7,10 +7,10 @@ from itertools import pairwise, product
 import numpy as np
 import pytest
 
-from hcm.chunking.compressive import segment_vocabulary
-from hcm.chunking.compressive.segment_contexts import DEPTH, EMPTY, UNKNOWN, Contexts
-from hcm.chunking.compressive.segment_spelling import ORDER
-from hcm.chunking.compressive.segment_vocabulary import Vocabulary
+from hcm.chunking.compressive.segmentation import vocabulary as vocabularies
+from hcm.chunking.compressive.segmentation.contexts import DEPTH, EMPTY, UNKNOWN, Contexts
+from hcm.chunking.compressive.segmentation.spelling import ORDER
+from hcm.chunking.compressive.segmentation.vocabulary import Vocabulary
 from hcm.core.alphabet import END
 
 ATOMS, DISCOUNT = 3, 2
@@ -44,7 +44,7 @@ def test_contexts_number_the_strings_that_recur(seed):
 
 
 def spelling(counts, word):
-    """The probability of a word, by the formula in segment_spelling.py."""
+    """The probability of a word, by the formula in segmentation/spelling.py."""
     followers = {}
     for known, count in counts.items():
         padded = (END, *known, END)
@@ -95,6 +95,6 @@ def test_reading_in_blocks_changes_nothing(monkeypatch):
     text, prior = np.append(random_text(rng, 999), np.int32(END)), rng.normal(size=999)
     vocabulary = Vocabulary.count(ATOMS, text, prior > 0.5)
     whole = vocabulary.probabilities(text, prior)
-    monkeypatch.setattr(segment_vocabulary, "_BLOCK", 170)
-    monkeypatch.setattr(segment_vocabulary, "_MARGIN", 80)
+    monkeypatch.setattr(vocabularies, "_BLOCK", 170)
+    monkeypatch.setattr(vocabularies, "_MARGIN", 80)
     assert vocabulary.probabilities(text, prior) == pytest.approx(whole, abs=1e-8)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import hcm
-from hcm.chunking.compressive.segmenter import restore_segmenter
+from hcm.chunking.compressive.segmentation.segmenter import restore_segmenter
 from hcm.chunking.lexicon import Lexicon
 from hcm.core.alphabet import Alphabet
 from hcm.core.storage import pack_array, unpack_array

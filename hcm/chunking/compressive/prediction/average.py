@@ -7,7 +7,7 @@ So the training data set the odds between the two, and each sequence moves them 
 import numpy as np
 
 from hcm.chunking.chain import Chain
-from hcm.chunking.compressive.prediction.predictor import Predictor
+from hcm.chunking.compressive.prediction.predictor import Predictor, PredictorCursor
 from hcm.core.alphabet import END
 
 # Log odds on the predictor. At the least, it takes over once it has saved 10 bits in a sequence.
@@ -43,6 +43,9 @@ class ModelAverage:
         source = self.predictor if rng.random() < _logistic(self.odds) else self.chain
         return source.sample(n, rng)
 
+    def cursor(self) -> "PredictorCursor | AverageCursor":
+        return AverageCursor(self) if self.odds < CERTAIN else self.predictor.cursor()
+
     def _mixed(
         self, full_gave: np.ndarray, chain_gave: np.ndarray, full: np.ndarray, chain: np.ndarray
     ) -> np.ndarray:
@@ -50,6 +53,23 @@ class ModelAverage:
         odds = np.append(self.odds, np.log(full_gave / chain_gave)[:-1]).cumsum()
         share = _logistic(odds)
         return share * full + (1 - share) * chain
+
+
+class AverageCursor:
+    """Reads one sequence a symbol at a time, as `ChainCursor` does."""
+
+    def __init__(self, average: ModelAverage) -> None:
+        self._full, self._chain = average.predictor.cursor(), average.chain.cursor()
+        self._odds = average.odds
+
+    def row(self) -> np.ndarray:
+        share = _logistic(self._odds)
+        return share * self._full.row() + (1 - share) * self._chain.row()
+
+    def take(self, code: int) -> None:
+        self._odds += np.log(self._full.row()[code] / self._chain.row()[code])
+        self._full.take(code)
+        self._chain.take(code)
 
 
 def _logistic(odds: np.ndarray | float) -> np.ndarray:

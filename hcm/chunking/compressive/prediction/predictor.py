@@ -65,11 +65,39 @@ class Predictor:
         self._run(_step, stream, np.empty((1, self._atoms)), rng.random(n))
         return stream.codes
 
+    def cursor(self) -> "PredictorCursor":
+        return PredictorCursor(*self._begin(), self.weights, self._atoms)
+
+    def _begin(self) -> tuple[Reader, Work]:
+        work = Work.blank(len(self.experts), len(self.weights.bias), WIDTH, self._atoms)
+        return Reader.of(self.experts, self._parser, self._trained), work
+
     def _run(self, kernel: Kernel, stream: Stream, *arguments: np.ndarray) -> None:
-        weights, atoms = self.weights, self._atoms
-        work = Work.blank(len(self.experts), len(weights.bias), WIDTH, atoms)
-        reader = Reader.of(self.experts, self._parser, self._trained)
-        reader.run(kernel, stream, weights, work, *arguments)
+        reader, work = self._begin()
+        reader.run(kernel, stream, self.weights, work, *arguments)
+
+
+class PredictorCursor:
+    """Reads one sequence a symbol at a time, as `ChainCursor` does."""
+
+    def __init__(self, reader: Reader, work: Work, weights: Weights, atoms: int) -> None:
+        self._reader, self._work, self._weights, self._atoms = reader, work, weights, atoms
+        self._position = 0
+        self._look_ahead()
+
+    def row(self) -> np.ndarray:
+        return self._row
+
+    def take(self, code: int) -> None:
+        _take(self._reader, np.int32(code))
+        self._position += 1
+        self._look_ahead()
+
+    def _look_ahead(self) -> None:
+        if self._position % WIDTH == 0:
+            self._reader = self._reader._replace(memory=self._reader.memory.with_room(WIDTH, 2))
+        self._row = np.empty(self._atoms)
+        _spread(self._reader, np.int32(self._position), self._weights, self._work, self._row)
 
 
 @lean_kernel
@@ -107,25 +135,36 @@ def _step(
 ) -> int:
     """Write each position's distribution to `rows`. With `draws`, draw the codes from one row."""
     while done < len(stream.codes) and has_room(reader.memory, WIDTH):
-        row, position = rows[0 if len(draws) else done], stream.positions[done]
-        if position % SPAN == 0:
-            reading.forget(reader)
-        reading.locate(reader, position, 0)
-        for first in range(0, len(row), WIDTH):
-            some = row[first : first + WIDTH]
-            _suppose(reader, first, len(some))
-            reading.look_up(reader, len(some), False)
-            _weigh_window(reader, weights, work, some)
+        row = rows[0 if len(draws) else done]
+        _spread(reader, stream.positions[done], weights, work, row)
         if len(draws):
             symbol, left = 0, draws[done] - row[0]
             while left >= 0 and symbol < len(row) - 1:
                 symbol, left = symbol + 1, left - row[symbol + 1]
             stream.codes[done] = symbol
-        code = stream.codes[done]
-        reading.take(reader, code, node_after(reader.history.parses, code), 0)
-        reading.look_up(reader, 1, True)
+        _take(reader, stream.codes[done])
         done += 1
     return done
+
+
+@lean_kernel
+def _spread(reader: Reader, position: int, weights: Weights, work: Work, row: np.ndarray) -> None:
+    """Write the distribution of the symbol at `position`, which is the next."""
+    if position % SPAN == 0:
+        reading.forget(reader)
+    reading.locate(reader, position, 0)
+    for first in range(0, len(row), WIDTH):
+        some = row[first : first + WIDTH]
+        _suppose(reader, first, len(some))
+        reading.look_up(reader, len(some), False)
+        _weigh_window(reader, weights, work, some)
+
+
+@lean_kernel
+def _take(reader: Reader, code: int) -> None:
+    """After `_spread`: move past the symbol that has come."""
+    reading.take(reader, code, node_after(reader.history.parses, code), 0)
+    reading.look_up(reader, 1, True)
 
 
 @lean_kernel

@@ -67,9 +67,7 @@ class History(NamedTuple):
     contexts: np.ndarray  # the hash of each kind of context
     watched: np.ndarray  # the kind that each expert counts in
     salts: np.ndarray  # are hashed into its keys, so that a new salt forgets all
-    success: (
-        np.ndarray
-    )  # [level, rate]: running means of the share that it gave the symbol that came
+    success: np.ndarray  # two running means of the share that each gave the symbol that came
     chunks_level: int
 
 

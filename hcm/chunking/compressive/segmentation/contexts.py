@@ -1,4 +1,7 @@
-"""Numbers for the short strings that end at each position of a text."""
+"""Numbers for the short strings that end at each position of a text.
+
+The naive twin is `strings_ending` in tests/chunking/compressive/test_segment_kernels.py.
+"""
 
 import numpy as np
 
@@ -55,12 +58,14 @@ class Contexts:
 
 @kernel
 def _enter(index: np.ndarray, strings: np.ndarray) -> None:
+    """Index each string by its first symbol and the number of the rest."""
     for row in range(len(strings)):
         find_or_put(index, strings[row, 0], strings[row, 1], row + 2)
 
 
 @kernel
 def _ending(index: np.ndarray, text: np.ndarray) -> np.ndarray:
+    """The loop of `Contexts.ending`."""
     numbers = np.full((DEPTH + 1, len(text)), UNKNOWN)
     numbers[0] = EMPTY
     for t in range(len(text)):

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import chdtrc
 
-from hcm.chunking.rational import _pair_table, _parse_kernels
-from hcm.chunking.rational._pair_table import Margin, Pair, Table, Tally, Watch
-from hcm.chunking.rational._parse_kernels import Node, Parse, Place, Sizes
+from hcm.chunking.rational import pair_counts, reparsing
+from hcm.chunking.rational.pair_counts import Margin, Pair, PairCounts, Tally, Watch
+from hcm.chunking.rational.reparsing import Node, Parse, Place, Sizes
 from hcm.chunking.trie import Codes
 from hcm.core.alphabet import Corpus
 from hcm.core.index import ABSENT, copy_index, grown, new_index
@@ -17,7 +17,7 @@ def _grown_index(old: np.ndarray, entries: int) -> np.ndarray:
     return new
 
 
-class ParseTable:
+class GreedyParse:
     """Owns the kernels' arrays, and enlarges them when a kernel runs out of room."""
 
     def __init__(self, corpus: Corpus, empty: int, min_count: int, max_length: int) -> None:
@@ -38,7 +38,7 @@ class ParseTable:
             lengths=np.zeros(nodes, np.int32),
             sizes=np.zeros(1, Sizes),
         )
-        self._table = Table(
+        self._pairs = PairCounts(
             numbers=new_index(pairs),
             pairs=np.zeros(pairs, Pair),
             watch=np.zeros(pairs, Watch),
@@ -48,12 +48,12 @@ class ParseTable:
             fallen=np.zeros(2 * nodes, np.int32),
             tally=np.zeros(1, Tally),
         )
-        self._tally = self._table.tally[0]
+        self._tally = self._pairs.tally[0]
         self._tally["min_count"] = min(min_count, len(text))
-        _parse_kernels.start(self._parse, atoms)
+        reparsing.start(self._parse, atoms)
         position = 1
-        count_from = _parse_kernels.count_atoms
-        while (position := count_from(self._parse, self._table, position)) != ABSENT:
+        count_from = reparsing.count_atoms
+        while (position := count_from(self._parse, self._pairs, position)) != ABSENT:
             self._make_room_for_pairs()
 
     def shape(self) -> tuple[int, int]:
@@ -75,35 +75,35 @@ class ParseTable:
         if min(rows, columns) < 2:
             return False
         if not rejects():  # by a lower bound of χ², so only a rejection is final
-            _pair_table.tighten_bound(self._table)
+            pair_counts.tighten_bound(self._pairs)
         return rejects()
 
     def most_frequent_dependent_pair(self, critical: float) -> int | None:
         """Of equally frequent pairs, the one of the oldest chunks. It must be joined next."""
-        pair = _pair_table.best_pair(self._table, self._parse.lengths, critical, *self._rules)
+        pair = pair_counts.best_pair(self._pairs, self._parse.lengths, critical, *self._rules)
         return None if pair == ABSENT else pair
 
     def join(self, pair: int) -> None:
-        left, right = (int(self._table.pairs[pair][side]) for side in ("left", "right"))
+        left, right = (int(self._pairs.pairs[pair][side]) for side in ("left", "right"))
         self.strings.append(self.strings[left] + self.strings[right])
         self.parts.append((left, right))
         if self._parse.sizes[0]["nodes"] + len(self.strings[right]) > len(self._parse.nodes):
             self._make_room_for_chunks()
         cursor = ABSENT
-        while (cursor := _parse_kernels.join(self._parse, self._table, pair, cursor)) != ABSENT:
+        while (cursor := reparsing.join(self._parse, self._pairs, pair, cursor)) != ABSENT:
             self._make_room_for_pairs()
 
     def _make_room_for_chunks(self) -> None:
-        parse, table, size = self._parse, self._table, 2 * len(self._parse.nodes)
+        parse, table, size = self._parse, self._pairs, 2 * len(self._parse.nodes)
         larger = {
             name: grown(getattr(parse, name), size) for name in ("nodes", "node_of", "lengths")
         }
         self._parse = parse._replace(edges=_grown_index(parse.edges, 2 * size), **larger)
         larger = {name: grown(getattr(table, name), 2 * size) for name in ("margins", "fallen")}
-        self._table = table._replace(**larger)
+        self._pairs = table._replace(**larger)
 
     def _make_room_for_pairs(self) -> None:
-        table, size = self._table, 2 * len(self._table.pairs)
+        table, size = self._pairs, 2 * len(self._pairs.pairs)
         names = ("pairs", "watch", "heap", "risen")
         larger = {name: grown(getattr(table, name), size) for name in names}
-        self._table = table._replace(numbers=_grown_index(table.numbers, size), **larger)
+        self._pairs = table._replace(numbers=_grown_index(table.numbers, size), **larger)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from hcm.chunking.compressive.segment_contexts import UNKNOWN, Contexts
+from hcm.chunking.compressive.segmentation.contexts import UNKNOWN, Contexts
 from hcm.chunking.lexicon import Lexicon
 from hcm.core.alphabet import END
 from hcm.core.storage import pack_array, unpack_array

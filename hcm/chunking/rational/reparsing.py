@@ -2,13 +2,15 @@
 
 A new chunk can only take over where it occurs, and the parse is soon back in step. Its occurrences
 come from a suffix array that is sorted only as deep as the trie reaches.
+
+The naive twin is `rational` in tests/naive.py, which parses the whole text again.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from hcm.chunking.rational._pair_table import COLUMN, ROW, Table, count, pair_of
+from hcm.chunking.rational.pair_counts import COLUMN, ROW, PairCounts, count, pair_of
 from hcm.core.alphabet import END
 from hcm.core.index import ABSENT, find, find_or_put
 from hcm.core.jit import inline_kernel, lean_kernel, prefetch, record
@@ -29,9 +31,7 @@ class Parse(NamedTuple):
     places: np.ndarray
     suffixes: np.ndarray
     scratch: np.ndarray  # twice as long as the text
-    buckets: (
-        np.ndarray
-    )  # two rows, as long as the alphabet and END; the first is zero between sorts
+    buckets: np.ndarray  # two rows for the alphabet and END; the first is zero between sorts
     edges: np.ndarray
     nodes: np.ndarray
     node_of: np.ndarray  # per chunk
@@ -58,7 +58,7 @@ def start(p: Parse, atoms: int) -> None:
 
 
 @lean_kernel
-def count_atoms(p: Parse, t: Table, first: int) -> int:
+def count_atoms(p: Parse, t: PairCounts, first: int) -> int:
     """Count the pairs of atoms. Returns where to go on once there is room, or ABSENT."""
     for position in range(first, len(p.text)):
         if t.tally[0].pairs == len(t.pairs):
@@ -100,6 +100,7 @@ def _sort_by_next(p: Parse, low: int, high: int, depth: int) -> None:
 
 @lean_kernel
 def _first_from(p: Parse, low: int, high: int, depth: int, symbol: int) -> int:
+    """Among sorted occurrences, the first whose symbol at `depth` is at least `symbol`."""
     while low < high:
         middle = (low + high) // 2
         below = p.text[p.suffixes[middle] + depth] < symbol
@@ -134,6 +135,7 @@ def _add_chunk(p: Parse, left: int, right: int) -> int:
 
 @inline_kernel
 def _longest(p: Parse, position: int) -> int:
+    """The longest chunk that starts at `position`."""
     chunk = node = np.int64(p.text[position])
     while True:
         position += 1
@@ -145,7 +147,7 @@ def _longest(p: Parse, position: int) -> int:
 
 
 @inline_kernel
-def _take_over(p: Parse, t: Table, first: int, newest: int) -> bool:
+def _take_over(p: Parse, t: PairCounts, first: int, newest: int) -> bool:
     """Parse again from `first`. False, with nothing changed, if there is no room for the pairs."""
     p.scratch[0], size, stop = newest, 1, first + p.lengths[newest]
     while p.places[stop].chunk == INSIDE:
@@ -170,7 +172,7 @@ def _take_over(p: Parse, t: Table, first: int, newest: int) -> bool:
 
 
 @lean_kernel
-def join(p: Parse, t: Table, pair: int, cursor: int) -> int:
+def join(p: Parse, t: PairCounts, pair: int, cursor: int) -> int:
     """Join a pair. Returns ABSENT when done, or else the cursor to go on from, given more room."""
     left = t.pairs[pair].left
     if cursor == ABSENT:

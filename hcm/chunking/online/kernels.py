@@ -2,6 +2,8 @@
 
 Counts are stored multiplied by `scale`, which grows as they decay, so decay costs one division per
 chunk. Every so often a sweep divides the scale out, and drops what has faded.
+
+The naive twin is `NaiveOnline` in tests/chunking/online/naive_online.py.
 """
 
 from typing import NamedTuple
@@ -67,6 +69,7 @@ def _child(s: State, node: int, symbol: int) -> int:
 
 @inline_kernel
 def _add_count(s: State, node: int, amount: float) -> None:
+    """Change a chunk's count, though not below 0, and the mass of each of its prefixes."""
     amount = max(amount, -s.nodes[node].count)
     s.nodes[node].count += amount
     while node != ABSENT:
@@ -76,11 +79,13 @@ def _add_count(s: State, node: int, amount: float) -> None:
 
 @inline_kernel
 def _leader(s: State, pair: int) -> int:
+    """The pair that holds `lead` for this one's left chunk and first right symbol."""
     return find_or_put(s.lead_index, s.pairs[pair].left, s.nodes[s.pairs[pair].right].first, pair)
 
 
 @inline_kernel
 def _add_pair(s: State, rules: Rules, pair: int, amount: float) -> None:
+    """Change a pair's count, and the sums that it is part of."""
     s.pairs[pair].count += amount
     if rules.context:
         s.pairs[_leader(s, pair)].lead += amount
@@ -102,6 +107,12 @@ def add_chunk(s: State, codes: np.ndarray, count: float) -> None:
 
 @lean_kernel
 def _join(s: State, rules: Rules, pair: int) -> int:
+    """Make a new chunk of a pair's two chunks, and return it. This is the paper's central step.
+
+    The right chunk's symbols are appended to the left chunk in the trie. The pair's occurrences
+    are from now on occurrences of the new chunk, so the pair's count goes to it, is taken off both
+    parents, and leaves the table of pairs. The pair must be sighted anew to be joined again.
+    """
     left, right, count = s.pairs[pair].left, s.pairs[pair].right, s.pairs[pair].count
     node, length = np.int64(right), s.nodes[right].length
     for i in range(length):
@@ -119,6 +130,7 @@ def _join(s: State, rules: Rules, pair: int) -> int:
 
 @inline_kernel
 def _is_empty(s: State, rules: Rules, node: int) -> bool:
+    """Whether a chunk is the symbol that is never joined."""
     return s.nodes[node].symbol == rules.empty
 
 
@@ -204,6 +216,7 @@ def _sweep(s: State, rules: Rules) -> None:
 
 @inline_kernel
 def _mass(s: State, node: int, symbol: int) -> float:
+    """The summed count of the chunks that begin with `node` and then `symbol`."""
     child = find(s.edges, node, symbol)
     return 0.0 if child == ABSENT else max(s.nodes[child].mass, 0.0)
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import entr, expit, logit
 
-from hcm.chunking.compressive.segment_cues import JOINT, Cues, inner_places
-from hcm.chunking.compressive.segment_vocabulary import Vocabulary
+from hcm.chunking.compressive.segmentation.cues import JOINT, Cues, inner_places
+from hcm.chunking.compressive.segmentation.vocabulary import Vocabulary
 from hcm.chunking.lattice import Lattice
 from hcm.chunking.lexicon import Lexicon
 from hcm.chunking.matcher import Matcher

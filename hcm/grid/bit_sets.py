@@ -1,6 +1,8 @@
 """Sets of frames as rows of 64-bit words: bit t of a row says "at frame t".
 
 A row ends in a spare word of zeros, so that it can be read shifted without a bounds check.
+
+The naive twins of the kernels that use these are in tests/grid/test_grid_kernels.py.
 """
 
 from typing import Any
@@ -23,6 +25,7 @@ def totals(rows: np.ndarray) -> np.ndarray:
 
 @inline_kernel
 def bit(position: int) -> Any:
+    """A word with the bit of this frame set."""
     return ONE << np.uint64(position & 63)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hcm.chunking.compressive.segment_contexts import DEPTH, UNKNOWN, Contexts
+from hcm.chunking.compressive.segmentation.contexts import DEPTH, UNKNOWN, Contexts
 from hcm.core.alphabet import END
 from hcm.core.storage import pack_array, unpack_array
 

@@ -8,6 +8,8 @@ updated with each count, and S is summed anew only when the bound does not settl
 
 The best pair: a heap orders pairs by count. One that fails its test goes to sleep, until its count
 rises or its row or column falls below a floor, for nothing else can make it pass.
+
+The naive twin is `rational` in tests/naive.py.
 """
 
 from typing import NamedTuple
@@ -34,7 +36,7 @@ Tally = record(
 )
 
 
-class Table(NamedTuple):
+class PairCounts(NamedTuple):
     numbers: np.ndarray  # (left, right) -> pair
     pairs: np.ndarray
     watch: np.ndarray
@@ -46,7 +48,7 @@ class Table(NamedTuple):
 
 
 @inline_kernel
-def pair_of(t: Table, left: int, right: int) -> int:
+def pair_of(t: PairCounts, left: int, right: int) -> int:
     """The pair's number, given now if need be. No pair spans END."""
     if left == END or right == END:
         return ABSENT
@@ -59,7 +61,7 @@ def pair_of(t: Table, left: int, right: int) -> int:
 
 
 @inline_kernel
-def _shift(t: Table, which: int, change: int, term: float) -> int:
+def _shift(t: PairCounts, which: int, change: int, term: float) -> int:
     """Update a margin. Returns the change in how many margins are in use."""
     margin, tally = t.margins[which], t.tally[0]
     before, margin.count = margin.count, margin.count + change
@@ -72,7 +74,8 @@ def _shift(t: Table, which: int, change: int, term: float) -> int:
 
 
 @inline_kernel
-def count(t: Table, number: int, change: int) -> None:
+def count(t: PairCounts, number: int, change: int) -> None:
+    """Change a pair's count, and with it its row, its column and the bound on S."""
     if number == ABSENT:
         return
     pair, tally = t.pairs[number], t.tally[0]
@@ -89,7 +92,7 @@ def count(t: Table, number: int, change: int) -> None:
 
 
 @lean_kernel
-def tighten_bound(t: Table) -> None:
+def tighten_bound(t: PairCounts) -> None:
     """Make the present margins the reference, so that the bound is S itself."""
     for margin in t.margins:
         margin.inverse, margin.terms = 1 / max(margin.count, 1), 0.0
@@ -102,14 +105,15 @@ def tighten_bound(t: Table) -> None:
 
 
 @inline_kernel
-def _precedes(t: Table, a: int, b: int) -> bool:
+def _precedes(t: PairCounts, a: int, b: int) -> bool:
+    """The heap's order: the commoner pair first, and of equals that of the older chunks."""
     if t.watch[a].key != t.watch[b].key:
         return t.watch[a].key > t.watch[b].key
     return (t.pairs[a].left, t.pairs[a].right) < (t.pairs[b].left, t.pairs[b].right)
 
 
 @lean_kernel
-def _enqueue(t: Table, pair: int) -> None:
+def _enqueue(t: PairCounts, pair: int) -> None:
     """Wake the pair and put it in the heap, or move it up. Its key may exceed its count."""
     watch, tally = t.watch[pair], t.tally[0]
     watch.row_floor = watch.column_floor = 0
@@ -124,7 +128,8 @@ def _enqueue(t: Table, pair: int) -> None:
 
 
 @lean_kernel
-def _dequeue(t: Table) -> int:
+def _dequeue(t: PairCounts) -> int:
+    """Take the first pair off the heap."""
     tally = t.tally[0]
     tally.queued -= 1
     top, last, place = t.heap[0], t.heap[tally.queued], 0
@@ -141,7 +146,7 @@ def _dequeue(t: Table) -> int:
 
 
 @lean_kernel
-def _sleep(t: Table, number: int) -> bool:
+def _sleep(t: PairCounts, number: int) -> bool:
     """Give a failing pair the lowest floors that keep it failing. False if it is too close."""
     pair, watch, tally = t.pairs[number], t.watch[number], t.tally[0]
     row, column = t.margins[2 * pair.left + ROW], t.margins[2 * pair.right + COLUMN]
@@ -160,7 +165,8 @@ def _sleep(t: Table, number: int) -> bool:
 
 
 @lean_kernel
-def _wake(t: Table, critical: float) -> None:
+def _wake(t: PairCounts, critical: float) -> None:
+    """Queue each pair that may pass now: its count rose, a margin fell, or the test got easier."""
     tally = t.tally[0]
     for pair in t.risen[: tally.risen]:
         t.pairs[pair].risen = 0
@@ -188,7 +194,9 @@ def _wake(t: Table, critical: float) -> None:
 
 
 @lean_kernel
-def best_pair(t: Table, lengths: np.ndarray, critical: float, empty: int, max_length: int) -> int:
+def best_pair(
+    t: PairCounts, lengths: np.ndarray, critical: float, empty: int, max_length: int
+) -> int:
     """The most frequent pair that may be joined and passes the test, or ABSENT."""
     tally = t.tally[0]
     _wake(t, critical)

@@ -2,6 +2,8 @@
 
 With n(w) uses of word w among N: P(w) = (max(n(w) - d, 0) + m Spelling(w)) / N, where m is all
 that the discount d took. So a rare long word can stay whole, where a lexicon of chunks must cut it.
+
+The naive twin is `weight` in tests/chunking/compressive/test_segment_kernels.py.
 """
 
 import math
@@ -11,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from hcm.chunking.compressive.segment_spelling import ORDER, Spelling
+from hcm.chunking.compressive.segmentation.spelling import ORDER, Spelling
 from hcm.chunking.lattice import Lattice
 from hcm.chunking.lexicon import Lexicon
 from hcm.chunking.matcher import Matcher

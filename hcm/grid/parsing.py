@@ -1,11 +1,14 @@
-"""Covering frames with chunks, largest first."""
+"""Covering frames with chunks, largest first.
+
+The naive twin is `naive_parse` in tests/grid/test_grid_kernels.py.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from hcm.core.jit import inline_kernel, kernel, lean_kernel
-from hcm.grid._bits import ONE, ZERO, bit, lowest, ones, shifted
+from hcm.grid.bit_sets import ONE, ZERO, bit, lowest, ones, shifted
 
 
 class Layout(NamedTuple):
@@ -41,6 +44,7 @@ def mark_atoms(
 
 @inline_kernel
 def _matches(free: np.ndarray, layout: Layout, chunk: int, word: int, among: int) -> int:
+    """Those of the frames `among` a word's 64 at which all the chunk's cells are free."""
     for cell in range(layout.offsets[chunk], layout.offsets[chunk + 1]):
         among &= shifted(free, layout.atom[cell], word, layout.dt[cell])
         if not among:

@@ -1,4 +1,7 @@
-"""Counting and testing pairs of chunks that are close in space and time."""
+"""Counting and testing pairs of chunks that are close in space and time.
+
+The naive twin is in `test_pair_counts`, in tests/grid/test_grid_kernels.py.
+"""
 
 import math
 from typing import NamedTuple
@@ -7,8 +10,8 @@ import numpy as np
 
 from hcm.chunking.independence import attraction
 from hcm.core.jit import inline_kernel, kernel, lean_kernel
-from hcm.grid._bits import ONE, ZERO, bit, lowest, ones, shifted
-from hcm.grid._parse_kernels import Layout
+from hcm.grid.bit_sets import ONE, ZERO, bit, lowest, ones, shifted
+from hcm.grid.parsing import Layout
 
 ANYWHERE = -1
 
@@ -23,7 +26,7 @@ class Reach(NamedTuple):
     duration: int  # of the two together, at most
 
 
-class Bar(NamedTuple):
+class Threshold(NamedTuple):
     """What a pair must exceed."""
 
     pairs: float
@@ -31,7 +34,7 @@ class Bar(NamedTuple):
     bits: float
 
 
-class Tracks(NamedTuple):
+class Candidates(NamedTuple):
     """The frames at which each chunk can be the first and the second of a pair."""
 
     firsts: np.ndarray
@@ -46,30 +49,31 @@ class Tracks(NamedTuple):
 
 @inline_kernel
 def _xlogx(x: float) -> float:
+    """x log2(x), which is 0 at 0."""
     return x * math.log2(x) if x > 0 else 0.0
 
 
 @lean_kernel
-def strength(pair: float, row: float, column: float, total: float, bar: Bar) -> float:
-    """χ² of a 2×2 table over frames, or -1 if the pair does not clear the bar."""
+def strength(pair: float, row: float, column: float, total: float, threshold: Threshold) -> float:
+    """χ² of a 2×2 table over frames, or -1 if the pair does not exceed the threshold."""
     chi_squared = attraction(pair, row, column, total)
-    if pair <= bar.pairs or chi_squared <= bar.chi_squared:
+    if pair <= threshold.pairs or chi_squared <= threshold.chi_squared:
         return -1.0
-    if bar.bits > 0:  # the mutual information of the table is what joining would save
+    if threshold.bits > 0:  # the mutual information of the table is what joining would save
         saved = _xlogx(pair) + _xlogx(row - pair) + _xlogx(column - pair) + _xlogx(total)
         saved += _xlogx(total - row - column + pair)
         saved -= _xlogx(row) + _xlogx(total - row) + _xlogx(column) + _xlogx(total - column)
-        if saved <= bar.bits:
+        if saved <= threshold.bits:
             return -1.0
     return chi_squared
 
 
 @kernel
-def strengths(tables: np.ndarray, bar: Bar) -> np.ndarray:
+def strengths(tables: np.ndarray, threshold: Threshold) -> np.ndarray:
     """`strength` for each row of (pair, row, column, total)."""
     found = np.empty(len(tables))
     for i in range(len(tables)):
-        found[i] = strength(tables[i, 0], tables[i, 1], tables[i, 2], tables[i, 3], bar)
+        found[i] = strength(tables[i, 0], tables[i, 1], tables[i, 2], tables[i, 3], threshold)
     return found
 
 
@@ -81,12 +85,14 @@ class _Scratch(NamedTuple):
 
 
 @lean_kernel
-def _neighbours(first: int, layout: Layout, tracks: Tracks, reach: Reach, out: _Scratch) -> int:
+def _neighbours(
+    first: int, layout: Layout, candidates: Candidates, reach: Reach, out: _Scratch
+) -> int:
     """List the neighbours of `first` in `out.chunks`, with their lags, and return how many."""
     if reach.radius == ANYWHERE:
-        for i, second in enumerate(tracks.active):
+        for i, second in enumerate(candidates.active):
             out.chunks[i], out.lags[second] = second, bit(layout.durations[first] + reach.lag) - ONE
-        return len(tracks.active)
+        return len(candidates.active)
     sites = found = 0
     for cell in range(layout.offsets[first], layout.offsets[first + 1]):
         dt, (row, column) = layout.dt[cell], divmod(layout.site[cell], reach.width)
@@ -100,9 +106,9 @@ def _neighbours(first: int, layout: Layout, tracks: Tracks, reach: Reach, out: _
                 out.near[site] |= frames
     for i in range(sites):
         site = out.sites[i]
-        for entry in range(tracks.site_offsets[site], tracks.site_offsets[site + 1]):
-            second = tracks.site_chunks[entry]
-            lags = out.near[site] >> np.uint64(tracks.site_dt[entry])
+        for entry in range(candidates.site_offsets[site], candidates.site_offsets[site + 1]):
+            second = candidates.site_chunks[entry]
+            lags = out.near[site] >> np.uint64(candidates.site_dt[entry])
             if lags and not out.lags[second]:
                 out.chunks[found] = second
                 found += 1
@@ -113,25 +119,25 @@ def _neighbours(first: int, layout: Layout, tracks: Tracks, reach: Reach, out: _
 
 @kernel
 def count_pairs(
-    layout: Layout, tracks: Tracks, reach: Reach, bar: Bar, keep: int
+    layout: Layout, candidates: Candidates, reach: Reach, threshold: Threshold, keep: int
 ) -> tuple[np.ndarray, np.ndarray, int]:
-    """Rows of (first, second, lag, count) that clear the bar, their χ², and how many were tested.
+    """Rows of (first, second, lag, count) that exceed the threshold, their χ², and how many were tested.
 
     Of the pairs with one first chunk, only the `keep` strongest are returned.
     """
-    sites, size = reach.height * reach.width, len(tracks.counts)
+    sites, size = reach.height * reach.width, len(candidates.counts)
     scratch = _Scratch(
         np.zeros(sites, np.uint64),
         np.empty(sites, np.int64),
         np.zeros(size, np.uint64),
         np.empty(size, np.int64),
     )
-    pairs = np.empty((keep * len(tracks.active), 4), np.int64)
+    pairs = np.empty((keep * len(candidates.active), 4), np.int64)
     scores = np.empty(len(pairs))
     end = tested = 0
-    for first in tracks.active:
+    for first in candidates.active:
         begin = weakest = end
-        for i in range(_neighbours(first, layout, tracks, reach, scratch)):
+        for i in range(_neighbours(first, layout, candidates, reach, scratch)):
             second = scratch.chunks[i]
             lags = scratch.lags[second] & (bit(reach.duration - layout.durations[second] + 1) - ONE)
             scratch.lags[second] = ZERO
@@ -142,11 +148,11 @@ def count_pairs(
                 lags &= lags - ONE
                 tested += 1
                 count = 0
-                for word in range(tracks.firsts.shape[1] - 1):
-                    later = shifted(tracks.seconds, second, word, lag)
-                    count += ones(tracks.firsts[first, word] & later)
-                row, column = float(tracks.counts[first]), float(tracks.counts[second])
-                score = strength(float(count), row, column, float(tracks.frames), bar)
+                for word in range(candidates.firsts.shape[1] - 1):
+                    later = shifted(candidates.seconds, second, word, lag)
+                    count += ones(candidates.firsts[first, word] & later)
+                row, column = float(candidates.counts[first]), float(candidates.counts[second])
+                score = strength(float(count), row, column, float(candidates.frames), threshold)
                 if score < 0 or (end - begin == keep and score <= scores[weakest]):
                     continue
                 slot = end if end - begin < keep else weakest
