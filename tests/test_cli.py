@@ -15,6 +15,7 @@ from hcm.results.runs import missing
 from hcm.results.store import Store
 
 SMALL = ("data.length=200", "data.graphs=2", "data.test_length=300", "study.kl_sample=300")
+QUICK_FILE = ("data=file", "model=hcm", "study.resamples=0")
 COLUMNS = "model depth length graph kl_paper kl bits excess_bits recall precision exact chunks"
 
 
@@ -182,7 +183,7 @@ def test_a_refused_part_of_a_sweep_is_listed_until_the_next_command(train, resul
 def test_a_name_that_looks_like_a_number_is_kept(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("2024_02").write_text("abcabd" * 9)
-    words = ["hcm-train", f"results={name}", "data=file", "data.path=2024_02"]
+    words = ["hcm-train", f"results={name}", *QUICK_FILE, "data.path=2024_02"]
     monkeypatch.setattr(sys, "argv", words)
     with pytest.raises(SystemExit, match="0"):
         cli.train()
@@ -196,7 +197,7 @@ def test_no_results_no_report(evaluate, capsys):
 
 def test_a_users_file(run_experiment, evaluate, results, songs, capsys):
     data = ("data=file", f"data.path={songs}")
-    run_experiment("-m", *data, "model=hcm,ngram")
+    run_experiment("-m", *data, "model=hcm,ngram", "study.resamples=0", "data.keep_copies=true")
     assert "36 sequences, 252 symbols (characters), alphabet of 4" in capsys.readouterr().err
     chunks, parse = table(results, "chunks.csv"), table(results, "parse.csv")
     assert list(chunks.columns[:5]) == ["chunk", "length", "count", "probability", "parts"]
@@ -208,12 +209,28 @@ def test_a_users_file(run_experiment, evaluate, results, songs, capsys):
     assert "252" in capsys.readouterr().out
 
 
+def test_the_default_model_and_study_follow_the_data(python, songs, results):
+    report = "import sys, atexit; atexit.register(lambda: print(*sys.modules)); import hcm.cli"
+    words = ("data=file", f"data.path='{songs}'", "study.resamples=0", f"results='{results}'")
+    loaded = python("-c", f"{report}; hcm.cli.train()", *words).stdout.split()
+    assert "numba" in loaded and not {"torch", "lightning", "matplotlib", "wandb"} & set(loaded)
+    (cell,) = Store(results).contents().cells
+    assert (cell.study, cell.model, cell.track) == ("own_file", "hcm_flexible", "frozen")
+
+
+def test_a_copied_config_of_a_file_gets_the_same_study(train, results, songs):
+    data = ("data=none", "+data._target_=hcm.data.files.source.FileData", f"+data.path='{songs}'")
+    assert train(*data, "study.markov_order=2", "study.resamples=0") == 0
+    (cell,) = Store(results).contents().cells
+    assert (cell.study, cell.settings["study.markov_order"]) == ("own_file", 2)
+
+
 def test_editing_a_file_makes_its_cells_stale(run_experiment, evaluate, results, songs, capsys):
-    run_experiment("data=file", f"data.path={songs}")
+    run_experiment(*QUICK_FILE, f"data.path={songs}")
     songs.write_text("xyzxyzxyz\nzxyxy\n" * 20)
     assert evaluate() == 0
     assert "Stale" in capsys.readouterr().err
-    run_experiment("data=file", f"data.path={songs}")
+    run_experiment(*QUICK_FILE, f"data.path={songs}")
     assert len(table(results)) == 1
     assert set(table(results, "chunks.csv").chunk.sum()) == set("xyz")
 
@@ -222,7 +239,7 @@ def test_users_text_stays_text(run_experiment, results, tmp_path, capsys):
     symbols = ["<script>alert(1)</script>", "=1+1", r"$\frac$", '"it\'s"', "漢字", "&amp;"]
     (tmp_path / "<b>.txt").write_text((" ".join(symbols) + "\n") * 30, encoding="utf-8")
     # Without the format, the reader asks whether the semicolon parts symbols.
-    report = run_experiment("data=file", f"data.path='{tmp_path}/<b>.txt'", "data.format=text")
+    report = run_experiment(*QUICK_FILE, f"data.path='{tmp_path}/<b>.txt'", "data.format=text")
     page = (report / "index.html").read_text(encoding="utf-8")
     assert "<script" not in page and "<b>" not in page
     assert "&lt;script&gt;" in page and "漢字" in page and "&amp;amp;" in page

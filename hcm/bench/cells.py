@@ -83,6 +83,10 @@ def _shared_fields(study: Study, job: Job, config: dict[str, Any]) -> dict[str, 
             part.defaults = {k: v for k, v in counted(part.defaults).items() if k not in offered}
             paths = (f"{group}.{option}" for option in getattr(target, "paths", ()))
             places |= {key: absolute(settings[key]) for key in paths if settings.get(key)}
+    for name, factory in job.references.items():  # in case their YAML files were edited
+        usual = Part.of("reference", factory.func).defaults
+        given = flatten({"reference": factory.keywords})
+        settings |= {f"{name} {k}": v for k, v in given if k not in usual or usual[k] != v}
     code = Code.of(_classes(job, {group: groups[group] for group in parts}))
     return {
         "study": study.name,

@@ -88,7 +88,7 @@ class Progress:
         self._on_terminal = sys.stderr.isatty()
         self._bar = tqdm(
             total=jobs,
-            delay=3,
+            delay=3 if self._on_terminal else _FIRST_LINE,
             mininterval=0,
             miniters=0,
             smoothing=0,

@@ -123,12 +123,13 @@ class Job:
         keep = checkpoint is not None and isinstance(model, Persistent)
         kept = f"checkpoints/{self.model_name}-{checkpoint}.ckpt" if keep else None
         path, name = self.results / kept if kept else None, self._count_fit()
+        is_first = self.current.fits == 1
         self._limit_threads()
-        with _denormals_flushed(self.takes_device()):
-            if _is_network(model):
-                from hcm.training.data import SequenceDataModule
-                from hcm.training.run import train
+        if _is_network(model):
+            from hcm.training.data import SequenceDataModule
+            from hcm.training.run import train
 
+            with _denormals_flushed():
                 seconds, cpu_seconds, validation_bits = train(
                     model,
                     SequenceDataModule(data, alphabet=alphabet),
@@ -139,15 +140,19 @@ class Job:
                     logger=self.logbook.for_fit(name),
                     resume=self.results / "checkpoints" / f"unfinished-{name}.ckpt",
                 )
-            else:
-                with timed() as watch:
-                    model.fit(data, **({} if alphabet is None else {"alphabet": alphabet}))
-                seconds, cpu_seconds, validation_bits = watch.seconds, watch.cpu_seconds, None
-                if path:
-                    write_checkpoint(model, path)
+        else:
+            # The members of a mixture are fitted here too, as they may be networks.
+            has_members = hasattr(model, "fit_members_with")
+            fit = partial(model.fit_members_with, self.fit) if has_members else model.fit
+            with timed() as watch:
+                fit(data, **({} if alphabet is None else {"alphabet": alphabet}))
+            seconds, cpu_seconds, validation_bits = watch.seconds, watch.cpu_seconds, None
+            if path:
+                write_checkpoint(model, path)
         if path:
             keep_recipe(path, self.data)
-        self._note_adaptation(model)
+        if is_first:
+            self._note_adaptation(model)
         return Fitted(
             fit_seconds=seconds,
             fit_cpu_seconds=cpu_seconds,
@@ -160,8 +165,8 @@ class Job:
     ) -> tuple[Any, Fitted]:
         """A new model, fitted on `split`. One fit serves both tracks, unless they set its options.
 
-        With `validate`, a model that does not validate by itself gets its `validation_bits` from a
-        second fit, on most of the training data.
+        So the caller must not change it. With `validate`, a model that does not validate by itself
+        gets its `validation_bits` from a second fit, on most of the training data.
         """
         wanted = names, self.track_options(), checkpoint is None, split.train, list(split.alphabet)
         if self.current.last_fit and self.current.last_fit[0] == wanted:
@@ -173,7 +178,8 @@ class Job:
             model = self.new_model(*names, truth=split.truth)
             self.require(model, Predicts)
             fitting = self.fit(model, split.train, alphabet=split.alphabet, checkpoint=checkpoint)
-            self.current.last_fit = wanted, model, fitting
+            if model is not split.truth:  # the next track has a split, and so a truth, of its own
+                self.current.last_fit = wanted, model, fitting
         fitting = fitting.copy()
         if validate and fitting["validation_bits"] is None:
             fitting["validation_bits"] = self._validation_bits(split, names)
@@ -211,7 +217,7 @@ class Job:
         return f"{self.current.key}-{self.current.fits - 1}"
 
     def _note_adaptation(self, model: Any) -> None:
-        if self.track == "adaptive" and self.current.adaptation is None:
+        if self.track == "adaptive":
             is_truth = self.model_factory.func is oracle
             self.current.adaptation = "none" if is_truth else adaptation(model, self.track)
 
@@ -230,16 +236,15 @@ def _is_network(model: Any) -> bool:
 
 
 @contextmanager
-def _denormals_flushed(wanted: bool) -> Iterator[None]:
+def _denormals_flushed() -> Iterator[None]:
     """Saturated gates give denormal numbers, which slow Intel's processors down severalfold."""
-    torch = sys.modules.get("torch") if wanted else None
-    if torch:
-        torch.set_flush_denormal(True)
+    import torch
+
+    torch.set_flush_denormal(True)
     try:
         yield
     finally:
-        if torch:
-            torch.set_flush_denormal(False)
+        torch.set_flush_denormal(False)
 
 
 @dataclass(frozen=True)

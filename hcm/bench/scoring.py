@@ -90,11 +90,8 @@ def held_out(
 
 
 def _surprisals(reader: Any, sequences: list[Any]) -> list[Any]:
-    """Our models and readers take all sequences at once, and a user's may take only one."""
-    method = getattr(type(reader), "surprisal", None)
-    is_ours = getattr(method, "__module__", "").startswith(("hcm.core.", "baselines."))
-    is_film = any(np.ndim(seq[0]) for seq in sequences[:1] if len(seq))
-    if method is SequenceModel.surprisal or (is_ours and not is_film):
+    """A `SequenceModel` is faster with all sequences at once. Any other may take only one."""
+    if getattr(type(reader), "surprisal", None) is SequenceModel.surprisal:
         return reader.surprisal(sequences)
     return [reader.surprisal(seq) if len(seq) else np.empty(0) for seq in sequences]
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from hcm.core.capabilities import GivesProbabilities, can
 from hcm.core.errors import InputError
+from hcm.core.sequences import without_torch
 
 _SHORT, _LONG = 7, 90  # the lengths at which a sequence is cut
 _MOST_ENDINGS = 64  # last symbols to try on the short cut, if a model has no `predict_proba`
@@ -36,7 +37,7 @@ def _same(one: Any, other: Any) -> bool:
 
 def check_bits(bits: Any, length: int, name: str) -> np.ndarray:
     """What `name`.surprisal gave for `length` symbols, as an array."""
-    bits = np.asarray(bits)
+    bits = np.asarray(without_torch(bits))
     if bits.shape != (length,):
         raise InvalidModelError(
             f"{name}.surprisal must give a number for each of {length:,} symbols, the first "
@@ -79,11 +80,15 @@ def check_reader(
         raise InvalidModelError(f"{name} gets no score, as it {failure}") from None
 
 
+def _rows(reader: Any, seq: list[Any]) -> np.ndarray:
+    return np.array(without_torch(reader.predict_proba(seq)), dtype=float)
+
+
 def _check_probabilities(reader: Any, chances: Chances, seq: list[Any], scored: np.ndarray) -> None:
     """The rows of `predict_proba` sum to 1, ignore their own symbol, and give the surprisal."""
     symbols = list(reader.alphabet)
     column = {symbol: at for at, symbol in enumerate(symbols)}
-    rows = np.array(reader.predict_proba(seq), dtype=float)
+    rows = _rows(reader, seq)
     if rows.shape != (len(seq), len(symbols)):
         raise _UnearnedError(
             f"gives probabilities of the shape {rows.shape}, not {(len(seq), len(symbols))}"
@@ -98,7 +103,7 @@ def _check_probabilities(reader: Any, chances: Chances, seq: list[Any], scored: 
     others = [at for at in np.argsort(-rows[-1])[:2] if symbols[at] != seq[-1]]
     for other in others[:1]:  # the likeliest other ending
         changed = [*seq[:-1], symbols[other]]
-        if not _same(np.array(reader.predict_proba(changed), dtype=float), rows):
+        if not _same(_rows(reader, changed), rows):
             raise _UnearnedError(
                 f"is not causal: its probabilities for symbol {len(seq)} of a sequence, or for "
                 "earlier ones, depend on that symbol"

@@ -38,11 +38,12 @@ def _move_to_own_file(cell: Cell) -> None:
 
 def _add_track(cell: Cell) -> None:
     """Only a model with the flag `memory` learned as it read. The track now sets that flag."""
-    defaults = cell.parts["model"].defaults if "model" in cell.parts else {}
-    memory = (defaults | cell.settings).get("model.memory")
+    model = cell.parts.get("model", Part(name=""))
+    # MotifHCM had no such flag, and always had that memory.
+    memory = (model.defaults | cell.settings).get("model.memory", model.name == "MotifHCM")
     if isinstance(memory, bool):  # in a network, it is the size of a buffer
         cell.settings.pop("model.memory", None)
-        defaults.pop("model.memory", None)
+        model.defaults.pop("model.memory", None)
     # Without `context`, CompressiveHCM had no counts to add to.
     adapted = memory is True and cell.settings.get("model.context") is not False
     cell.track, cell.adaptation = ("adaptive", "counts") if adapted else ("frozen", None)

@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from hcm.bench.fitting import is_intact
@@ -12,7 +13,9 @@ from hcm.report.groups import group
 from hcm.results.runs import JobStatus, Run, commands
 from hcm.results.store import Store
 
-GLOB = ("data=file", "data.path=d/*.txt")
+FIXTURES = Path(__file__).parents[1] / "fixtures/results"
+FILE = ("data=file", "model=hcm", "study.resamples=0")
+GLOB = (*FILE, "data.path=d/*.txt")
 SMALL = ("data.length=100", "data.graphs=2", "data.test_length=100", "study.kl_sample=100")
 
 
@@ -48,8 +51,8 @@ def test_the_report_follows_what_a_glob_matches(train, results):
 
 def test_every_spelling_of_a_path_is_one_section(train, results, tmp_path, capsys):
     for model, path in [("hcm", "d/a.txt"), ("ngram", "./d/a.txt"), ("bpe", tmp_path / "d/a.txt")]:
-        assert train("data=file", f"data.path='{path}'", f"model={model}") == 0
-    assert train("data=file", "data.path=d/../d/a.txt") == 0
+        assert train(*FILE, f"data.path='{path}'", f"model={model}") == 0
+    assert train(*FILE, "data.path=d/../d/a.txt") == 0
     assert "0 cells computed" in capsys.readouterr().err
     (section,) = group(Store(results).contents().cells)
     assert len(section.cells) == 3
@@ -58,7 +61,7 @@ def test_every_spelling_of_a_path_is_one_section(train, results, tmp_path, capsy
 def test_moved_files_keep_their_cells_and_are_watched_in_their_new_place(train, results, capsys):
     assert train(*GLOB) == 0
     Path("d").rename("e")
-    assert train("data=file", "data.path=e/*.txt") == 0
+    assert train(*FILE, "data.path=e/*.txt") == 0
     assert "0 cells computed" in capsys.readouterr().err
     Path("e/a.txt").write_text("other")
     assert "a.txt has changed" in shown(results)[1]
@@ -97,12 +100,24 @@ def test_a_file_that_is_being_read_is_replaced_a_moment_later(tmp_path, monkeypa
     assert Run(tmp_path).status(0).computed == 3
 
 
-def test_a_cell_of_format_2_is_found_and_reported(run_experiment, results, capsys):
-    shutil.copytree(Path(__file__).parents[1] / "fixtures/results/v2", results)
+@pytest.mark.parametrize(("version", "more"), [(2, []), (3, ["track=adaptive", "seed=1"])])
+def test_a_cell_of_each_format_is_found(version, more, train, results, capsys):
+    shutil.copytree(FIXTURES / f"v{version}", results)
     then = ("data.depth=3", "data.length=100", "data.graphs=1", "study.kl_sample=3000")
-    report = run_experiment(*then, "data.joins=atoms", "study.checkpoints=0")
+    assert train(*then, "data.joins=atoms", "study.checkpoints=0", *more) == 0
     assert "0 cells computed, 1 already stored" in capsys.readouterr().err
-    assert (report / "leaderboard.csv").exists()
+
+
+def test_earlier_cells_are_reported_under_the_track_that_they_were_scored_in(evaluate, results):
+    for version in (2, 3):
+        shutil.copytree(FIXTURES / f"v{version}", results, dirs_exist_ok=True)
+    assert evaluate() == 0
+    table = pd.read_csv(results / "report/results.csv")
+    assert set(zip(table.model, table.track, table.seed, strict=True)) == {
+        ("hcm", "frozen", 0),
+        ("hcm", "adaptive", 1),
+        ("hcm_compressive", "adaptive", 0),
+    }
 
 
 def test_what_a_killed_write_left_is_removed(train, results, python):
