@@ -24,7 +24,7 @@ CASES: list[tuple[list[str], dict[str, Any]]] = [
     (["animal", "frame", "time", "label"], {"column": "label", "group": "animal"}),
     (["animal", "frame", "time", "label"], {"column": "label", "group": "animal", "time": "time"}),
 ]
-TRIES = 3
+TRIES = 5
 
 
 def label_table(rows: int) -> pd.DataFrame:

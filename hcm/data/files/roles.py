@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from hcm.core.errors import InputError, as_list
 from hcm.data.files.cells import MISSING, plain_name
 from hcm.data.files.options import Options
@@ -20,6 +22,7 @@ STATUSES = {
     **dict.fromkeys(("autoskip", "manualskip"), "other"),
     **dict.fromkeys(("ateabort", "piabort"), "stop"),
 }
+_MANY_FRAMES = 100
 _DATE = re.compile("date|day", re.IGNORECASE)
 _STATUS_NAME = re.compile(r"status|type|lifecycle|transition|state|event|action|phase|start.?stop")
 # A stop belongs to the start that has the same values in these columns, as well as the same label.
@@ -65,6 +68,8 @@ def roles_of(table: DataTable, options: Options, labels: list[object]) -> Roles:
         roles.start, roles.end = [*map(table.name_of, as_list(options.time)), None][:2]
     elif options.order != "rows":
         _find_clock(roles, table, timed)
+        if options.order == "auto" and roles.evidence == "clock" and _is_by_frame(roles, table):
+            roles.start = None
     if roles.start is None:
         if options.order == "time":
             raise InputError(f"data.order=time needs data.time, a column of {table.source}")
@@ -118,3 +123,16 @@ def _find_clock(roles: Roles, table: DataTable, timed: list[str]) -> None:
     elif clocks := list(filter(is_clock, timed)):
         roles.start = min(clocks, key=lambda name: "time" not in plain_name(name))
         roles.evidence, roles.orders_only = "clock", True
+
+
+def _is_by_frame(roles: Roles, table: DataTable) -> bool:
+    """Whether the table starts with many even steps through several labels, as a tracker writes.
+
+    Its rows are then in order, and reading its clock would only take time.
+    """
+    clock = sample(table, roles.start)
+    if len(clock) < _MANY_FRAMES or not all(re.fullmatch(r"\d+(\.\d*)?", cell) for cell in clock):
+        return False
+    steps = np.diff(np.array(clock, dtype=float))
+    is_even = steps[0] > 0 and np.allclose(steps, steps[0], rtol=0.1)
+    return bool(is_even) and len(set(sample(table, roles.labels[0]))) > 1

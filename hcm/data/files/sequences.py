@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from dataclasses import fields
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any
 
 import numpy as np
@@ -106,7 +106,7 @@ class SequenceReader(Options):
                 _add(reading, events, file, name, alone=len(found) == 1)
             if len(reading) == before:
                 reading.empty_files.append(file.path.name)
-        reading.notes += [f"{count:,} {what}" for what, count in dropped.items() if count]
+        reading.notes += [f"{n:,} {what}" for what, n in dropped.items() if n]
 
     def _labels(self, everything: list[Events], source: object) -> dict[Any, Any]:
         """What each symbol as written stands for, the same in all files. None is missing."""
@@ -140,14 +140,14 @@ class SequenceReader(Options):
         elif self.gap is not None:
             warn(file, "data.gap was not used, as there are no times; data.time names a table's")
         if self.min_run > 1:
-            count, events = len(events.codes), events.without_short_runs(self.min_run)
+            before, events = len(events.codes), events.without_short_runs(self.min_run)
             what = f"symbols left out in runs shorter than data.min_run={self.min_run}"
-            dropped[what] += count - len(events.codes)
+            dropped[what] += before - len(events.codes)
         if self.collapse:
             events = events.collapsed()
         if self.intervals:
-            count, events = events.first.sum(), events.differences(file)
-            dropped["sequences too short for an interval"] += int(count - events.first.sum())
+            before, events = events.first.sum(), events.differences(file)
+            dropped["sequences too short for an interval"] += int(before - events.first.sum())
         return events
 
 
@@ -167,10 +167,8 @@ def _add(reading: Reading, events: Events, file: File, file_name: str, *, alone:
     spans = [slice(*span) for span in pairwise([*begins.tolist(), len(symbols)])]
     groups = [events.groups[group] for group in events.group[begins].tolist()]
     recordings = {group: f"{file_name} {group}".rstrip() for group in events.groups}
-    counts = Counter[str]()
-    for group in groups:
-        counts[group] += 1
-        reading.names.append(f"{recordings[group]} #{counts[group]}")
+    numbers = {group: count(1) for group in events.groups}
+    reading.names += [f"{recordings[group]} #{next(numbers[group])}" for group in groups]
     reading.extend(symbols[span].tolist() for span in spans)
     reading.sources += [str(file) if file.frame is None else ""] * len(spans)
     reading.groups += groups

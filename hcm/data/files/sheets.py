@@ -23,6 +23,7 @@ from hcm.data.files.text import File, check_bytes
 
 HEAD = 200  # rows from which a table's delimiter and header are judged
 CELL_BYTES = 8  # of memory, at least
+_NAME = re.compile(r"(?!true$|false$|nan$|inf)[a-z].*", re.IGNORECASE)
 
 Rows = list[tuple[int, list[str]]]  # line number and cells
 Columns = tuple[np.ndarray, list[Any]]  # line numbers, and an array of cells for each column
@@ -126,9 +127,10 @@ class TextSheet:
             for place, cells in enumerate(head)
         ]
         # A row of words on top keeps pandas from taking categories such as 1.10 for numbers.
-        words = self.delimiter.join(['"word"'] * len(kinds))
-        content = f"{words}\n".encode() + self.text.split("\n", first - 1)[-1].encode()
-        count = np.count_nonzero(np.frombuffer(content, np.uint8)[:-1] == ord("\n"))
+        added = not all(_NAME.fullmatch(cells[0]) for cells in head)
+        words = self.delimiter.join(['"word"'] * len(kinds)) + "\n" if added else ""
+        content = (words + self.text.split("\n", first - 1)[-1]).encode()
+        count = np.count_nonzero(np.frombuffer(content, np.uint8)[:-1] == ord("\n")) + 1 - added
         padded = '"' in self.text or f"{self.delimiter} " in self.file.start
         with suppress(ValueError):
             table = pd.read_csv(
@@ -143,8 +145,8 @@ class TextSheet:
                 skipinitialspace=padded,  # which is slower
                 low_memory=False,
             )
-            if len(table) == count + 1:
-                cells = [_stripped(table[place], kind)[1:] for place, kind in enumerate(kinds)]
+            if len(table) == count + added:
+                cells = [_stripped(table[place], kind)[added:] for place, kind in enumerate(kinds)]
                 return np.arange(first, first + count), cells
         if floats:  # one of them may hold text further down
             return self.columns(first, only, ())
@@ -192,5 +194,6 @@ def _stripped(cells: pd.Series, kind: str) -> Any:
         return np.array(list(map(str.strip, cells.tolist())), dtype=object)
     if kind == "category":
         merged, texts = pd.factorize(cells.cat.categories.str.strip())
-        return pd.Categorical.from_codes(merged[cells.cat.codes], texts, validate=False)
+        codes = cells.array.codes if len(texts) == len(merged) else merged[cells.array.codes]
+        return pd.Categorical.from_codes(codes, texts, validate=False)
     return np.asarray(cells, dtype=kind)

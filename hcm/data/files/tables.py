@@ -62,7 +62,8 @@ class DataTable:
     def first_cells(self, asked: object) -> list[str]:
         """Those of a column in the first rows, which costs nothing."""
         place, width = place_of(self.header.names, asked, self.source), len(self.header.names)
-        rows = [cells for line, cells in self.sheet.head if line >= self.first_line]
+        first = self.first_line
+        rows = [cells for line, cells in self.sheet.head if line >= first]
         place += bool(rows) and all(len(cells) == width + 1 and cells[-1] for cells in rows)
         return [cells[place] for cells in rows if place < len(cells)]
 
@@ -177,8 +178,9 @@ class DataTable:
     def _check_one_header(self, lines: np.ndarray, columns: list[Any]) -> None:
         """Tables that were pasted together may have their columns in different places."""
         names = [name for name in self.header.rows[0][1] if name and not is_number(name)]
-        rows = np.arange(len(lines))
-        for cells in sorted(columns, key=lambda cells: cells.dtype.kind in "Sf"):
+        quickest, *others = sorted(columns, key=lambda cells: cells.dtype.kind in "Sf")
+        rows = np.flatnonzero(_among(quickest, [*names, ""]))
+        for cells in others:
             rows = rows[_among(cells[rows], [*names, ""])]
         rows = rows[sum(~_equal(cells[rows], "") for cells in columns) > 1]
         if 0 < len(rows) <= len(lines) / 3:  # if there are more, the names are labels too
@@ -198,7 +200,7 @@ def _among(cells: Any, texts: list[str]) -> np.ndarray:
     if cells.dtype.kind == "S":  # which cuts the texts short as it did the cells
         return np.isin(np.strings.strip(cells), np.array([t.encode() for t in texts], cells.dtype))
     if isinstance(cells, pd.Categorical):
-        return cells.categories.isin(texts).take(cells.codes)
+        return np.isin(cells.codes, np.flatnonzero(cells.categories.isin(texts)), kind="sort")
     return pd.Series(cells, dtype=cells.dtype, copy=False).isin(texts).to_numpy()
 
 

@@ -198,6 +198,12 @@ def test_a_column_of_times_orders_the_rows_unasked(read, name, order):
     assert read(text, column="k", order="rows") == [["abacba"[i] for i in order]]
 
 
+def test_frames_that_were_sorted_by_label_are_put_back(read):
+    labels = ["a"] * 250 + ["b"] * 5 + ["a"] * 5
+    rows = sorted(enumerate(labels), key=lambda row: row[1])
+    assert read("frame,k\n" + "".join(f"{t},{k}\n" for t, k in rows), column="k") == [labels]
+
+
 def test_a_column_that_may_be_no_clock_does_not_order_the_rows_unasked(read):
     text = "k,time\na,0.5\nb,0.3\nc,0.9\na,0.2\nb,0.7\nc,0.4\n"
     with pytest.raises(InputError, match=r"data\.order=time.*data\.order=rows"):
