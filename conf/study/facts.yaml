@@ -1,4 +1,4 @@
-_target_: hcm.studies.networks.facts.run.Facts
+_target_: hcm.studies.networks.facts.Facts
 facts: 36     # the most that are traced and edited, of those that the model knows
 samples: 2    # of noise, for each fact
 layer: null   # the block whose MLP is edited; null is the one that tracing finds

@@ -90,7 +90,7 @@ class Lookback(nn.Module):
         return self.readout(self.lookup(self.join(torch.cat([vectors, fetched], dim=-1))))
 
 
-class Table(nn.Module):
+class NGramVectors(nn.Module):
     """A vector for each run of `order` symbols, so that only like contexts share weights.
 
     The vectors are zero, or random if there is a `seed`. Their first entries are the logits.

@@ -12,7 +12,7 @@ from torch import nn
 import baselines
 import hcm
 from hcm import interpret
-from hcm.interpret._hooks import inspecting
+from hcm.interpret.engine.hooks import inspecting
 
 DATA = interpret.Labelled.sample(SOURCE, 1600, width=32, seed=0)
 PAIRS = interpret.minimal_pairs(DATA, count=32, context=5)
@@ -52,22 +52,22 @@ class Recurrent(nn.Module):
 @pytest.mark.parametrize("batch_first", [True, False])
 def test_a_swapped_state_is_carried_on_as_if_the_past_had_been_swapped(kind, batch_first):
     module, other = Recurrent(kind, batch_first=batch_first), DATA.symbols[6:12, :6]
-    with inspecting(module, INPUTS) as subject:
-        donor = subject.state("core", other)
-        hook = subject.state_hook("core", lambda _, steps: donor[:, steps], 2)
-        swapped = subject.logits(INPUTS, {"core": hook})
-        spliced = subject.logits(np.hstack([other[:, :3], INPUTS[:, 3:]]))
+    with inspecting(module, INPUTS) as hooked:
+        donor = hooked.state("core", other)
+        hook = hooked.state_hook("core", lambda _, steps: donor[:, steps], 2)
+        swapped = hooked.logits(INPUTS, {"core": hook})
+        spliced = hooked.logits(np.hstack([other[:, :3], INPUTS[:, 3:]]))
         torch.testing.assert_close(swapped[:, 2:], spliced[:, 2:])
-        torch.testing.assert_close(swapped[:, :2], subject.logits(INPUTS)[:, :2])
+        torch.testing.assert_close(swapped[:, :2], hooked.logits(INPUTS)[:, :2])
 
 
 @pytest.mark.parametrize("batch_first", [True, False])
 def test_a_stacked_layer_is_read_and_rerun_without_change(batch_first):
     module = Recurrent(num_layers=2, batch_first=batch_first)
     states = torch.from_numpy(interpret.activations(module, INPUTS, layer="core"))
-    with inspecting(module, INPUTS) as subject:
-        torch.testing.assert_close(module.readout(states), subject.logits(INPUTS))
-        torch.testing.assert_close(subject.state("core", INPUTS)[..., 0], states)
+    with inspecting(module, INPUTS) as hooked:
+        torch.testing.assert_close(module.readout(states), hooked.logits(INPUTS))
+        torch.testing.assert_close(hooked.state("core", INPUTS)[..., 0], states)
 
 
 def test_attention_is_read_from_torchs_own_transformer_layer():

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from interpret.planted import CHUNKS, SOURCE, STATES, Automaton, Lookback, Table
+from interpret.planted import CHUNKS, SOURCE, STATES, Automaton, Lookback, NGramVectors
 
 import hcm
 from hcm import interpret
@@ -39,7 +39,7 @@ def test_behaviour_needs_memory_only_for_distant_pairs():
 def test_attribution_tells_the_chunk_from_the_recent_past(measure):
     found = interpret.attribution(Automaton(), DATA)[measure]
     assert found.score > 0.99 and margin(found) > 0.1
-    for blind in (Automaton(remembers=False), Table(3, seed=0)):
+    for blind in (Automaton(remembers=False), NGramVectors(3, seed=0)):
         assert margin(interpret.attribution(blind, DATA)[measure]) < 0.03
 
 
@@ -49,7 +49,7 @@ def test_influence_finds_the_windows_that_share_a_table_row():
     )
     data, training = (interpret.Labelled.sample(loose, 4000, seed=seed) for seed in (0, 1))
     found, blind = (
-        interpret.influence(Table(order), data, training=training, window=4)["top windows"]
+        interpret.influence(NGramVectors(order), data, training=training, window=4)["top windows"]
         for order in (3, 1)
     )
     assert margin(found) > 0.1 and margin(blind) < 0.05
@@ -72,7 +72,7 @@ def test_a_probe_reads_only_a_layer_that_tracks_chunks(measure):
 def test_a_probe_is_scored_on_sequences_that_it_never_saw():
     noise = np.random.default_rng(0).integers(2, size=DATA.symbols.shape)
     data = interpret.Labelled(DATA.symbols[:6], noise[:6], DATA.offsets[:6])
-    found = interpret.probe(Table(4, seed=0, width=200), data, layer="rows")["chunk"]
+    found = interpret.probe(NGramVectors(4, seed=0, width=200), data, layer="rows")["chunk"]
     assert found.score < 0.65  # 200 random features would fit the 192 labels that it did see
 
 
@@ -172,7 +172,7 @@ def test_hcm_reads_the_chunks_off_the_states():
     found = interpret.state_chunks(Automaton(), DATA, layer="scrambled")["spans"]
     assert found.score == 1 and set(found.details["chunks"]) == set(CHUNKS)
     assert found.controls["shuffled states"] < 0.02
-    assert interpret.state_chunks(Table(6, seed=0), DATA, layer="rows")["spans"].score < 0.3
+    assert interpret.state_chunks(NGramVectors(6, seed=0), DATA, layer="rows")["spans"].score < 0.3
 
 
 def test_states_that_only_echo_the_input_do_not_beat_the_input():

@@ -7,7 +7,7 @@ import torch
 from interpret.tiny import save_model
 
 from hcm import interpret
-from hcm.studies.networks.facts.statements import candidates, rival
+from hcm.studies.networks.facts import candidates, counterfactual
 from hcm.studies.networks.garden_path.sentences import STRUCTURES, VERBS, sentences
 from hcm.studies.networks.greater_than.prompts import CENTURIES, NOUNS, Prompt, Prompts
 from hcm.studies.networks.lm_chunks import units
@@ -106,7 +106,7 @@ def test_facts(run_experiment, tmp_path, text):
     assert set(frame["method"]) == {"behaviour", "tracing", "editing", "influence"}
     unedited = frame[frame["control_name"] == "no edit"].set_index("measure")["control"]
     assert (unedited["rewritten"], unedited["unrelated"]) == (0, 1)  # only known facts are used
-    assert all(rival(fact).answer != fact.answer for fact in facts)
+    assert all(counterfactual(fact).answer != fact.answer for fact in facts)
 
 
 def test_lm_chunks(run_experiment, tmp_path, text):

@@ -1,28 +1,35 @@
 """Train sparse autoencoders, find the features that decide a reading, and steer by them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
 from hcm import interpret
-from hcm.bench.job import Job, Task
-from hcm.core.errors import InputError, check_int
+from hcm.bench import Job, Task
+from hcm.core.errors import InputError, as_list, check_int
 from hcm.core.storage import digest
-from hcm.interpret import Autoencoder, Finding, LanguageModel
-from hcm.studies.networks.garden_path.result import Dose, Feature, Result
+from hcm.interpret import Finding
 from hcm.studies.networks.garden_path.sentences import STRUCTURES, VERBS, sentences
 from hcm.studies.networks.language_models.stages import (
+    WIDTH,
     Stage,
+    StageResult,
     by_component,
     by_measure,
     depth,
     inputs_of,
     rows_of,
     tasks_of,
+    text_file,
+    windows,
 )
-from hcm.studies.networks.language_models.text import WIDTH, text_file, windows
+
+if TYPE_CHECKING:
+    from hcm.interpret import Autoencoder, LanguageModel
 
 STRENGTHS = (-4, -2, -1, 1, 2, 4)  # times the difference that the verb makes to a feature
 _CIRCUITS = (10, 30, 100, 300)  # sizes, in features
@@ -30,6 +37,32 @@ _HELD_OUT = 32  # one window in so many is not trained on
 _SEARCHED = 256  # windows, for top examples
 _LAST = 3  # tokens that are steered: the verb, "the" and the noun
 _INTEGRATION_STEPS, _DRAWS = 8, 20
+
+
+class Feature(TypedDict):
+    name: str
+    effect: float  # estimated, of giving it its value after the other verb
+    difference: list[float]  # at the last three tokens: after the garden-path verb, minus the other
+    examples: list[list[str]]  # the tokens up to those that it fires most on, in the public text
+
+
+class Steered(TypedDict):
+    """The held-out ambiguous sentences, steered with one strength."""
+
+    strength: float
+    before: list[float]
+    after: list[float]
+    draws: list[float]  # the mean for each draw of random features
+
+
+class Result(StageResult, total=False):
+    preferences: dict[str, dict[str, list[float]]]  # behaviour: by structure, verb and sentence
+    sentences: dict[str, dict[str, list[str]]]
+    file: str  # an autoencoder, within the results folder
+    bits: dict[str, float]
+    alive: float
+    features: list[Feature]  # a structure
+    doses: list[Steered]
 
 
 class GardenPath:
@@ -50,8 +83,7 @@ class GardenPath:
         steps: int,
         steered: int,
     ) -> None:
-        given = layers if isinstance(layers, list) else [layers]
-        self.layers = sorted({check_int("study.layers", layer, 0) for layer in given})
+        self.layers = sorted({check_int("study.layers", layer, 0) for layer in as_list(layers)})
         if not self.layers:
             raise InputError("study.layers must name at least one block")
         self.text, self.tokens = text, check_int("study.tokens", tokens, 2 * WIDTH)
@@ -83,10 +115,10 @@ class GardenPath:
         name = f"autoencoders/{job.model_name}-resid{layer}-{digest(identity)}.json"
         if not (path := job.results / name).exists():
             rows = self._text(model)[0]
-            Autoencoder.fit(model, rows, layer=f"resid {layer}", seed=seed, **self.training).save(
-                path
-            )
-        return Autoencoder.load(path), name
+            interpret.Autoencoder.fit(
+                model, rows, layer=f"resid {layer}", seed=seed, **self.training
+            ).save(path)
+        return interpret.Autoencoder.load(path), name
 
     def _fidelity(self, job: Job, layer: int, model: LanguageModel) -> Result:
         coder, file = self._autoencoder(job, model, layer)
@@ -129,7 +161,7 @@ class GardenPath:
             rows += rows_of(
                 "steering", f"{len(features)} features", f"strength {strength}", steered
             )
-            doses.append(Dose(strength=strength, **steered.details))  # type: ignore[typeddict-item]
+            doses.append(Steered(strength=strength, **steered.details))  # type: ignore[typeddict-item]
         features.sort(key=lambda feature: feature["effect"])
         return {"rows": rows, "features": features, "doses": doses}
 
@@ -147,8 +179,8 @@ def _behaviour(model: LanguageModel) -> Result:
         found = {v: interpret.behaviour(model, _task(model, structure, v))["metric"] for v in VERBS}
         preferences[structure] = {verb: each.details["clean"] for verb, each in found.items()}
         for verb, each in found.items():
-            rival = "garden-path" if verb == "other" else "other"
-            beside = Finding(each.score, {f"{rival} verb": found[rival].score})
+            control = "garden-path" if verb == "other" else "other"
+            beside = Finding(each.score, {f"{control} verb": found[control].score})
             rows += rows_of("behaviour", f"{structure}, {verb} verb", "preference", beside)
     texts = {name: {verb: sentences(name, verb) for verb in VERBS} for name in STRUCTURES}
     return {"rows": rows, "preferences": preferences, "sentences": texts}

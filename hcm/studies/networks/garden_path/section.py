@@ -1,4 +1,4 @@
-"""The story of the garden paths: the preference, the autoencoders, the features, and steering."""
+"""The report on garden paths: the preference, the autoencoders, the features, and steering."""
 
 from collections.abc import Iterator
 
@@ -6,17 +6,18 @@ import numpy as np
 import pandas as pd
 
 from hcm.report.blocks import Block, Figure, Heading, Table, Text
-from hcm.report.curves import plus_minus, shared_legend
-from hcm.report.style import panels
+from hcm.report.curves import shared_legend
+from hcm.report.style import BLUE, GREY, ORANGE, panels
+from hcm.report.wording import plus_minus
 from hcm.results.cell import Cell
 from hcm.stats.intervals import interval
-from hcm.studies.networks.garden_path.result import Dose, Result
+from hcm.studies.networks.garden_path.run import Result, Steered
 from hcm.studies.networks.garden_path.sentences import STRUCTURES
-from hcm.studies.networks.language_models.story import BLUE, GREY, ORANGE, for_each_model, scores
+from hcm.studies.networks.language_models.reporting import for_each_model, scores
 
 TITLE = "Garden paths in a language model"
 _PREFERENCE = "Preference for the garden path"
-_TOLD = 2  # the strength of steering that the text reports
+_QUOTED = 2  # the strength of steering that the text reports
 _TOKENS = ("the verb", "“the”", "the noun")
 
 
@@ -29,10 +30,10 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
         "Following Hanna and Mueller (2024), we look for the sparse features that decide it. All "
         "sentences are model-written."
     )
-    yield from for_each_model(cells, _tell)
+    yield from for_each_model(cells, _of_one_model)
 
 
-def _tell(results: dict[str, Result]) -> Iterator[Block]:
+def _of_one_model(results: dict[str, Result]) -> Iterator[Block]:
     if "behaviour" in results:
         yield from _behaviour(results["behaviour"])
     if trained := {stage: result for stage, result in results.items() if "file" in result}:
@@ -46,7 +47,7 @@ def _tell(results: dict[str, Result]) -> Iterator[Block]:
 def _behaviour(result: Result) -> Iterator[Block]:
     yield Heading("Does the verb decide the reading?")
     figure, pair = panels(len(STRUCTURES), size=(3.6, 2.7), sharey=True)
-    told = ["A garden-path verb allows only that reading, and the other verb rules it out."]
+    sentences = ["A garden-path verb allows only that reading, and the other verb rules it out."]
     for axes, (structure, by_verb) in zip(pair, result["preferences"].items(), strict=True):
         for at, values in enumerate(by_verb.values()):
             mean, low, high = interval(values)
@@ -55,12 +56,12 @@ def _behaviour(result: Result) -> Iterator[Block]:
         axes.axhline(0, color="black", linewidth=0.6)
         axes.set(title=structure, xlabel="Verb", xticks=range(len(by_verb)), xticklabels=by_verb)
         means = {verb: plus_minus(values, 2) for verb, values in by_verb.items()}
-        told.append(
+        sentences.append(
             f"In {structure}, the preference is {means['garden-path']} after the first, "
             f"{means['other']} after the second, and {means['ambiguous']} after an ambiguous verb."
         )
     pair[0].set_ylabel(_PREFERENCE)
-    yield Text(" ".join(told))
+    yield Text(" ".join(sentences))
     yield Figure("garden_path_behaviour", figure, "Sentences, and their mean in its 95% interval.")
     table = pd.DataFrame(
         {"structure": structure, "verb": verb, "sentence": text, "preference": value}
@@ -136,25 +137,25 @@ def _features(structure: str, result: Result) -> Iterator[Block]:
     yield Table(f"features {structure}", pd.DataFrame(table), caption, shown=10)
 
 
-def _steering(structure: str, doses: list[Dose]) -> Iterator[Block]:
+def _steering(structure: str, doses: list[Steered]) -> Iterator[Block]:
     yield Heading(f"{structure}: can they change the reading?")
     before = doses[0]["before"]
-    told = [
+    sentences = [
         "To each of these features we add a multiple of the difference that the verb makes to it. "
         f"On the {len(before)} held-out ambiguous sentences, the preference is "
         f"{np.mean(before):.2f} without steering."
     ]
     for dose in doses:
-        if abs(dose["strength"]) == _TOLD:
+        if abs(dose["strength"]) == _QUOTED:
             change = np.subtract(dose["after"], before)
-            rivals = np.sign(dose["strength"]) * (np.array(dose["draws"]) - np.mean(dose["after"]))
-            told.append(
+            beyond = np.sign(dose["strength"]) * (np.array(dose["draws"]) - np.mean(dose["after"]))
+            sentences.append(
                 f"A strength of {dose['strength']:+} changes it by {plus_minus(change, 2)}, to "
                 f"{np.mean(dose['after']):.2f}. Random features give {np.mean(dose['draws']):.2f}, "
-                f"and {(rivals >= 0).sum()} of {len(rivals)} draws of them go as far."
+                f"and {(beyond >= 0).sum()} of {len(beyond)} draws of them go as far."
             )
-    yield Text(" ".join(told))
-    untouched = Dose(strength=0, before=before, after=before, draws=[float(np.mean(before))])
+    yield Text(" ".join(sentences))
+    untouched = Steered(strength=0, before=before, after=before, draws=[float(np.mean(before))])
     ordered = sorted([*doses, untouched], key=lambda dose: dose["strength"])
     strengths, draws = [dose["strength"] for dose in ordered], [dose["draws"] for dose in ordered]
     mean, low, high = np.array([interval(dose["after"]) for dose in ordered]).T

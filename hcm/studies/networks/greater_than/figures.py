@@ -5,17 +5,10 @@ import pandas as pd
 
 from hcm.report.blocks import Figure
 from hcm.report.curves import shared_legend
-from hcm.report.style import panels, printable
-from hcm.studies.networks.greater_than.result import Result
-from hcm.studies.networks.language_models.story import (
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    bars,
-    heat_map,
-    scores,
-)
+from hcm.report.heat_map import heat_map
+from hcm.report.style import BLUE, GREEN, GREY, ORANGE, panels
+from hcm.studies.networks.greater_than.run import Result
+from hcm.studies.networks.language_models.reporting import bars, scores
 
 _METRIC, _CHANGE = "Probability difference", "Change in the probability difference"
 _KINDS = {"heads": "All heads of a layer", "mlp": "MLP", "resid": "Residual stream"}
@@ -50,12 +43,12 @@ def components(total: pd.Series, direct: pd.Series) -> Figure:
     grids = {"Total effect": _grid(total), "Direct effect": _grid(direct)}
     limit = np.sort(np.abs(total.to_numpy()))[-2]
     for axes, (title, grid) in zip(pair, grids.items(), strict=True):
-        image = heat_map(axes, grid, [*map(str, range(grid.shape[1] - 1)), "MLP"], limit)
+        image = heat_map(axes, grid, [*map(str, range(grid.shape[1] - 1)), "MLP"], limit=limit)
         axes.axvline(grid.shape[1] - 1.5, color="black", linewidth=0.6)
         axes.set(title=title, xlabel="Head")
     pair[0].set_ylabel("Layer")
     figure.colorbar(image, ax=pair, label=_CHANGE, extend="both")
-    caption = "Red components support the behaviour: corrupting one lowers the metric."
+    caption = "Blue components support the behaviour: corrupting one lowers the metric."
     return Figure("greater_than_components", figure, caption)
 
 
@@ -75,7 +68,7 @@ def positions(result: Result) -> Figure:
     limit = max(np.abs(each).max() for each in result["maps"].values())
     for axes, (kind, title) in zip(row, _KINDS.items(), strict=True):
         values = result["maps"][kind]
-        image = heat_map(axes, values, result["tokens"][-len(values[0]) :], limit)
+        image = heat_map(axes, values, result["tokens"][-len(values[0]) :], limit=limit)
         axes.set(title=title, xlabel="Token")
     row[0].set_ylabel("Layer")
     figure.colorbar(image, ax=row, label=_CHANGE)
@@ -86,9 +79,7 @@ def positions(result: Result) -> Figure:
 def attention(result: Result, heads: list[str]) -> Figure:
     figure, (axes,) = panels(1, size=(7.0, 2.4))
     patterns = [result["patterns"][head] for head in heads]
-    image = axes.imshow(patterns, cmap="Blues", vmin=0, vmax=1, aspect="auto")
-    axes.set_xticks(range(len(patterns[0])), map(printable, result["tokens"]), rotation=35)
-    axes.set_yticks(range(len(heads)), heads)
+    image = heat_map(axes, patterns, result["tokens"], heads, limit=1, signed=False)
     figure.colorbar(image, ax=axes, label="Mean attention")
     caption = "Where the last token looks, in the heads that look most at the start year."
     return Figure("greater_than_attention", figure, caption)

@@ -1,13 +1,17 @@
 """Prompts like "The war lasted from the year 1732 to the year 17", with model-written nouns."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from torch import Tensor
 
 from hcm import interpret
 from hcm.core.errors import InputError
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 TEMPLATE = "The {} lasted from the year {}{:02} to the year {}"
 # Components are chosen with the first nouns. New prompts have the others.

@@ -1,18 +1,21 @@
 """Every method of hcm.interpret, on one task of one language model."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import partial
+from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
 from sklearn.linear_model import LinearRegression
 
 from hcm import interpret
-from hcm.bench.job import Job, Task
+from hcm.bench import Job, Task
 from hcm.core.errors import check_float, check_int
-from hcm.interpret import Finding, LanguageModel
+from hcm.interpret import Finding
 from hcm.studies.networks.greater_than.prompts import Prompts
-from hcm.studies.networks.greater_than.result import Picture, Result
 from hcm.studies.networks.language_models.stages import (
+    StageResult,
     by_component,
     by_measure,
     chosen,
@@ -20,6 +23,9 @@ from hcm.studies.networks.language_models.stages import (
     rows_of,
     tasks_of,
 )
+
+if TYPE_CHECKING:
+    from hcm.interpret import LanguageModel
 
 STAGES = (
     "behaviour",
@@ -33,9 +39,32 @@ STAGES = (
     "das",
 )
 _ATTRIBUTED = 6  # prompts: each takes about a hundred passes
-_FOLLOWED = 16  # components, whose paths are told apart
+_FOLLOWED = 16  # components, whose paths are sentences apart
 _INTEGRATION_STEPS, _DRAWS, _RANK = 3, 3, 8
 _CHANGE = "change in the probability difference"
+
+
+class Picture(TypedDict):
+    """Held-out prompts in the first two principal components of one layer."""
+
+    title: str
+    points: list[list[float]]
+    years: list[float]
+
+
+class Result(StageResult, total=False):
+    """Each stage stores its rows, and what its own figure needs."""
+
+    tokens: list[str]  # of one prompt, to label positions with
+    years: list[int]  # behaviour: each prompt's start year, and its two values of the metric
+    clean: list[float]
+    corrupted: list[float]
+    credit: dict[str, list[float]]  # attribution: each position's mean share, by measure
+    maps: dict[str, list[list[float]]]  # positions: by kind of component, (layer, last positions)
+    components: list[str]  # circuit
+    total: int
+    patterns: dict[str, list[float]]  # attention: by head, the last token's weight on each position
+    pictures: list[Picture]  # probe
 
 
 class GreaterThan:
@@ -159,14 +188,14 @@ class _Stages:
         task, years = self._prompts.task(prompts), [float(prompt.year) for prompt in prompts]
         models, rows, pictures = (self._model, self._model.untrained(self._seed)), [], []
         for place, position in {"start year": self._prompts.position, "last token": -1}.items():
-            found, blind = (
+            found, untrained = (
                 interpret.probe(each, task, labels=years, position=position, seed=self._seed)
                 for each in models
             )
             for name, each in found.items():
-                controls = each.controls | {"untrained": blind[name].score}
+                controls = each.controls | {"untrained": untrained[name].score}
                 rows += rows_of("probe", name, f"R² at the {place}", Finding(each.score, controls))
-                plane = Finding(_in_the_plane(each), {"untrained": _in_the_plane(blind[name])})
+                plane = Finding(_in_the_plane(each), {"untrained": _in_the_plane(untrained[name])})
                 rows += rows_of("pca", name, f"R² at the {place}", plane)
             for quarter in (1, 3):
                 name = f"resid {(quarter * depth(self._model) - 1) // 4}"

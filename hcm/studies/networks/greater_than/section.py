@@ -1,15 +1,15 @@
-"""The story of greater-than, a chapter for each stage."""
+"""The report on greater-than, with a part for each stage."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
 from hcm.report.blocks import Block, Heading, Table, Text
-from hcm.report.curves import plus_minus
+from hcm.report.wording import listed, plus_minus
 from hcm.results.cell import Cell
 from hcm.studies.networks.greater_than import figures
-from hcm.studies.networks.greater_than.result import Result
-from hcm.studies.networks.language_models.story import for_each_model, listed, scores
+from hcm.studies.networks.greater_than.run import Result
+from hcm.studies.networks.language_models.reporting import for_each_model, scores
 
 TITLE = "Greater-than in a language model"
 _NAMED = 5  # components, in a sentence
@@ -23,14 +23,14 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
         "Hanna, Liu and Variengien (2023) traced this in GPT-2 to MLPs 8 to 11, fed by heads such "
         "as 9.1. The nouns of our prompts are model-written."
     )
-    yield from for_each_model(cells, _tell)
+    yield from for_each_model(cells, _of_one_model)
 
 
-def _tell(results: dict[str, Result]) -> Iterator[Block]:
-    for stage, (heading, chapter) in _CHAPTERS.items():
+def _of_one_model(results: dict[str, Result]) -> Iterator[Block]:
+    for stage, (heading, blocks) in _STAGES.items():
         if stage in results:
             yield Heading(heading)
-            yield from chapter(results[stage])
+            yield from blocks(results[stage])
 
 
 def _behaviour(result: Result) -> Iterator[Block]:
@@ -167,7 +167,7 @@ def _das(result: Result) -> Iterator[Block]:
     )
 
 
-_CHAPTERS = {
+_STAGES = {
     "behaviour": ("Does it do the task?", _behaviour),
     "attribution": ("Which tokens matter?", _attribution),
     "components": ("Which components matter?", _components),

@@ -1,25 +1,26 @@
 """The figures of the interpretability study."""
 
+from __future__ import annotations
+
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from hcm.report.curves import shared_legend
-from hcm.report.style import line_style, panels, printable
+from hcm.report.style import DARK_GREY, LIGHT_GREY, MANY, line_style, panels, printable
 from hcm.stats.intervals import interval
-from hcm.studies.networks.interpret.result import TrueChunk
-from hcm.studies.networks.interpret.verdicts import MEASURES, Comparison
+from hcm.studies.networks.interpret.verdicts import MEASURES, LayerScores
 
-_CHUNK_COLOURS = (
-    *("#332288", "#88CCEE", "#44AA99", "#117733", "#999933", "#DDCC77", "#CC6677", "#882255"),
-)
+if TYPE_CHECKING:
+    from hcm.studies.networks.interpret.run import TrueChunk
+
 _CHUNK_MARKERS = "os^vDP<>"
-_CONTROL = {"color": "#666666", "marker": "o", "markerfacecolor": "white"}
+_CONTROL = {"color": DARK_GREY, "marker": "o", "markerfacecolor": "white"}
 
 
-def scores_figure(found: dict[tuple[str, str], dict[str, list[Comparison]]]) -> Figure:
+def scores_figure(found: dict[tuple[str, str], dict[str, list[LayerScores]]]) -> Figure:
     """A panel per measure, with a line per model and layer."""
     lines = max(sum(map(len, models.values())) for models in found.values())
     figure, row = panels(len(found), columns=4, size=(2.7, 0.95 + 0.21 * lines))
@@ -57,12 +58,12 @@ def pca_figure(pictures: dict[str, dict[str, Any]], chunks: list[TrueChunk]) -> 
             points, labels = np.array(picture["points"])[:, [0, -1]], np.array(picture["chunks"])
             by_count = np.argsort(-np.bincount(labels), kind="stable")
             shown = [i for i in by_count if chunks[i]["length"] > 1 and i in labels]
-            shown = shown[: len(_CHUNK_COLOURS)]
+            shown = shown[: len(_CHUNK_MARKERS)]
             rest = points[~np.isin(labels, shown)]
             axes.plot(
-                *rest.T, ".", color="#CCCCCC", markersize=3, label="single symbols and others"
+                *rest.T, ".", color=LIGHT_GREY, markersize=3, label="single symbols and others"
             )
-            for i, colour, marker in zip(shown, _CHUNK_COLOURS, _CHUNK_MARKERS, strict=False):
+            for i, colour, marker in zip(shown, MANY, _CHUNK_MARKERS, strict=False):
                 name = f"chunk {printable(chunks[i]['name'], 16)}"
                 axes.plot(*points[labels == i].T, marker, color=colour, markersize=2.5, label=name)
             title = f"{printable(label, 16)}, {printable(layer, 24)}"

@@ -5,15 +5,15 @@ import logging
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypedDict
 
 import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from hcm.bench.job import Job, Task
+from hcm.bench import Job, Task, held_out
 from hcm.core.capabilities import HasModule, can
-from hcm.core.errors import InputError, check_choice, check_int, import_extra
+from hcm.core.errors import InputError, as_list, check_choice, check_int, import_extra
 from hcm.data.files.text import fingerprints
 from hcm.data.generators.hierarchy import Hierarchy
 from hcm.data.generators.source import GeneratorData
@@ -30,7 +30,6 @@ from hcm.studies.networks.interpret.methods import (
     Layers,
     analyses,
 )
-from hcm.studies.networks.interpret.result import Bits, Named, Picture, Result, Row, Skipped
 from hcm.training import load_checkpoint
 
 log = logging.getLogger(__name__)
@@ -40,8 +39,55 @@ _TRAINING_ROW = 65  # symbols: eight of influence's windows
 _PICTURED = 800  # steps in a PCA picture
 
 
-def _names(value: Any) -> list[str]:
-    return [str(name) for name in (value if isinstance(value, list) else [value])]
+class Named(TypedDict, total=False):
+    """A checkpoint goes by the name of the model that it was trained as."""
+
+    model: str
+    variant: str
+
+
+class Row(Named):
+    """One measure at one layer, beside one of its controls."""
+
+    method: str
+    measure: str
+    layer: str
+    score: float
+    control: float
+    control_name: str
+    is_output: bool
+    circuit_parts: int | None
+    all_parts: int | None
+    ceiling: float | None  # of a probe: the accuracy of an ideal observer
+
+
+class Skipped(Named):
+    method: str
+    reason: str
+
+
+class Bits(Named):
+    bits: float
+    oracle_bits: float
+    unigram_bits: float
+
+
+class Picture(TypedDict):
+    points: Any  # steps × principal components
+    chunks: Any  # the true chunk of each step
+
+
+class TrueChunk(TypedDict):
+    name: str
+    length: int
+
+
+class Result(TypedDict):
+    rows: list[Row]
+    skipped: list[Skipped]
+    bits: list[Bits]
+    pictures: dict[str, Picture]  # by layer
+    true_chunks: list[TrueChunk]
 
 
 class Interpret:
@@ -68,14 +114,14 @@ class Interpret:
         das_steps: int,
         sae_steps: int,
     ) -> None:
-        self.methods = [check_choice("study.methods", m, METHODS) for m in _names(methods) or [""]]
+        self.methods = [check_choice("study.methods", m, METHODS) for m in as_list(methods) or [""]]
         if "attribution" in self.methods:
             import_extra("captum", "interpret")
         self.checkpoint = None if checkpoint is None else Path(str(checkpoint))
         self.graph = check_int("study.graph", graph, 0)
-        self.layers = None if layers is None else _names(layers)
+        self.layers = list(map(str, as_list(layers))) or None
         self.options: dict[str, Any] = {
-            "readout": _names(readout),
+            "readout": list(map(str, as_list(readout))),
             "cases": check_int("study.cases", cases, 16, 100_000),
             "das_steps": check_int("study.das_steps", das_steps, 1),
             "sae_steps": check_int("study.sae_steps", sae_steps, 1),
@@ -212,17 +258,17 @@ def _bits(model: Any, split: Split) -> Bits:
     assert split.truth is not None
     test = split.test[0]
     shares = np.unique(test, return_counts=True)[1] / len(test)
-    return {
-        "bits": model.surprisal(test).mean(),
-        "oracle_bits": split.truth.surprisal(test).mean(),
-        "unigram_bits": float(-shares @ np.log2(shares)),
-    }
+    bits, oracle_bits = (held_out(each, [test]).bits for each in (model, split.truth))
+    assert bits is not None and oracle_bits is not None
+    unigram_bits = float(-shares @ np.log2(shares))
+    return {"bits": bits, "oracle_bits": oracle_bits, "unigram_bits": unigram_bits}
 
 
 def _cell_of(checkpoint: Path) -> Cell | None:
     """The benchmark's cell that wrote a checkpoint, if it still lies in its results folder."""
-    store, key = Store(checkpoint.resolve().parent.parent), checkpoint.stem.rpartition("-")[2]
-    return store.read(key) if store.path(key).exists() else None
+    store, words = Store(checkpoint.resolve().parent.parent), checkpoint.stem.split("-")
+    keys = ("-".join(words[i:]) for i in range(1, len(words)))  # the file is MODEL-KEY.ckpt
+    return next((store.read(key) for key in keys if store.path(key).exists()), None)
 
 
 def _check_trained_on(model: Any, split: Split, path: Path) -> None:

@@ -1,31 +1,36 @@
 """Do the networks chunk? The answer, and each method beside its controls."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from hcm.report.blocks import Block, Figure, Heading, Table, Text
-from hcm.report.curves import plus_minus
 from hcm.report.groups import rows
+from hcm.report.wording import plus_minus
 from hcm.results.cell import Cell
 from hcm.studies.networks.interpret.figures import pca_figure, scores_figure
-from hcm.studies.networks.interpret.result import Result
 from hcm.studies.networks.interpret.verdicts import (
     MEASURES,
     NOTES,
     QUESTIONS,
-    Comparison,
+    LayerScores,
     best,
-    comparisons,
+    by_layer,
 )
+
+if TYPE_CHECKING:
+    from hcm.studies.networks.interpret.run import Result
 
 TITLE = "Do the networks chunk?"
 COLUMNS = [
     *("model", "method", "layer", "score", "control", "control_name", "measure", "variant"),
     *("depth", "length", "graph", "is_output", "circuit_parts", "all_parts", "ceiling"),
 ]
-Found = dict[tuple[str, str], dict[str, list[Comparison]]]  # by measure, then by model
+Found = dict[tuple[str, str], dict[str, list[LayerScores]]]  # by measure, then by model
 
 # The three signs of chunking: the measure, and what to say if it is there and if it is not.
 _SIGNS = (
@@ -53,7 +58,7 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     found: Found = {}
     for key in MEASURES:
         if len(frame) and len(own := frame[(frame.method == key[0]) & (frame.measure == key[1])]):
-            found[key] = {v: comparisons(each) for v, each in own.groupby("variant", sort=False)}
+            found[key] = {v: by_layer(each) for v, each in own.groupby("variant", sort=False)}
     bits = _labelled(cells, "bits").groupby("variant", sort=False)
     for label, own in bits:
         yield Text(f"{_answer(found, label, len(own))} {_fit(own)}")
@@ -166,7 +171,7 @@ def _evidence(found: Found, frame: pd.DataFrame, hierarchies: pd.Series) -> Iter
     yield Table("controls", table, csv="interpret_summary.csv", shown=len(table))
 
 
-def _sentence(label: str, each: Comparison, hierarchies: int) -> str:
+def _sentence(label: str, each: LayerScores, hierarchies: int) -> str:
     def listed(controls: list[str]) -> str:
         return " and ".join(f"{name} ({each.controls[name].mean():.2f})" for name in controls)
 
@@ -178,7 +183,7 @@ def _sentence(label: str, each: Comparison, hierarchies: int) -> str:
     return f"{label}{where}: {plus_minus(each.scores, 2)}{_fewer(each, hierarchies)}, {verdicts}."
 
 
-def _fewer(each: Comparison, hierarchies: int) -> str:
+def _fewer(each: LayerScores, hierarchies: int) -> str:
     return f" on {len(each.scores)} of the hierarchies" if len(each.scores) < hierarchies else ""
 
 

@@ -78,7 +78,7 @@ NOTES = {
 
 
 @dataclass(frozen=True)
-class Comparison:
+class LayerScores:
     """One layer's scores and controls for one measure, with a row per hierarchy."""
 
     layer: str
@@ -109,7 +109,7 @@ class Comparison:
         return [name for name, (mean, half) in leads.items() if mean < -np.nan_to_num(half) - _TIE]
 
 
-def comparisons(rows: pd.DataFrame) -> list[Comparison]:
+def by_layer(rows: pd.DataFrame) -> list[LayerScores]:
     """Each layer's, from the rows of one model and measure."""
     tried = max(rows.loc[~rows["is_output"], "layer"].nunique(), 1)
     rows, found = rows[rows["control_name"] != "control task"], []  # see the note on probes
@@ -118,14 +118,14 @@ def comparisons(rows: pd.DataFrame) -> list[Comparison]:
         scores = own.groupby(["depth", "graph"])["score"].first()
         ordered = controls[own["control_name"].unique()]
         ceiling = own["ceiling"].mean() if "ceiling" in own else np.nan
-        found.append(Comparison(layer, is_output, scores, ordered, tried, ceiling))
+        found.append(LayerScores(layer, is_output, scores, ordered, tried, ceiling))
     return found
 
 
-def best(layers: list[Comparison]) -> Comparison | None:
+def best(layers: list[LayerScores]) -> LayerScores | None:
     """Of the layers that beat the most controls, the one that leads its highest by most."""
 
-    def merit(each: Comparison) -> tuple[int, float]:
+    def merit(each: LayerScores) -> tuple[int, float]:
         return -len(each.unbeaten), each.lead(each.hardest)[0]
 
     return max((each for each in layers if not each.is_output), key=merit, default=None)

@@ -1,24 +1,52 @@
 """A study of a language model runs in stages, each stored as a cell of its own."""
 
+from __future__ import annotations
+
+import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
-from hcm.bench.job import Job, Task
-from hcm.core.errors import InputError, check_choice, import_extra
+import numpy as np
+
+from hcm import interpret
+from hcm.bench import Job, Task
+from hcm.core.errors import InputError, as_list, check_choice, import_extra
 from hcm.data import fingerprints
-from hcm.interpret import Finding, LanguageModel
-from hcm.studies.networks.language_models.result import Row
+from hcm.data.catalogue.public import fetch
+from hcm.data.files.text import read_text
+from hcm.interpret import Finding
 
-Stage = Callable[[LanguageModel], Mapping[str, Any]]
+if TYPE_CHECKING:
+    from hcm.interpret import LanguageModel
+
+Stage = Callable[["LanguageModel"], Mapping[str, Any]]
 
 _MODEL_FILES = (".json", ".safetensors", ".bin", ".txt", ".model")
+WIDTH = 64  # tokens in a window
+_NOVEL = "moby_dick/2701.txt"
+_FIRST_WORDS, _AFTER_THE_END = "Call me Ishmael", "End of Project Gutenberg"
+
+
+class Row(TypedDict):
+    """A score beside one of its controls."""
+
+    method: str
+    component: str
+    measure: str
+    score: float
+    control: float | None
+    control_name: str
+
+
+class StageResult(TypedDict):
+    rows: list[Row]
 
 
 def tasks_of(job: Job, stages: Mapping[str, Stage], text: Path | None = None) -> Iterator[Task]:
     """The model is loaded once, when the first stage needs it. `text` is a file that they read."""
-    if job.model_factory.func is not LanguageModel:
+    if job.model_factory.func is not interpret.LanguageModel:
         raise InputError(
             f"this study needs a language model, which {job.model_name} is not: "
             "use model=gpt2 or model=pythia, with model.name=DIR for one of your own"
@@ -54,7 +82,7 @@ def inputs_of(job: Job, text: Path | None) -> dict[str, str]:
 
 def chosen(given: str | list[str], known: tuple[str, ...]) -> list[str]:
     """The stages that `study.stages` names."""
-    names = given if isinstance(given, list) else [given]
+    names = as_list(given)
     if not names:
         raise InputError("study.stages must name at least one stage")
     return [check_choice("study.stages", name, known) for name in dict.fromkeys(names)]
@@ -86,3 +114,28 @@ def by_measure(method: str, component: str, findings: Mapping[str, Finding]) -> 
 
 def depth(model: LanguageModel) -> int:
     return model.module.config.num_hidden_layers
+
+
+def text_file(path: str | None) -> Path:
+    """The running text that a study reads: a user's file, or else Moby Dick."""
+    return fetch(_NOVEL) if path is None else Path(str(path)).expanduser()
+
+
+def prose(path: str | None) -> str:
+    """The text on one line, as line breaks in a book are the printer's and not the writer's."""
+    text = read_text(text_file(path))
+    if path is None:
+        text = text[text.index(_FIRST_WORDS) : text.index(_AFTER_THE_END)]
+    return re.sub(r"\s+", " ", text).strip()
+
+
+def windows(model: LanguageModel, path: str | None, tokens: int, *, spread: bool) -> np.ndarray:
+    """About so many tokens as (windows, WIDTH), in order: the text's first, or `spread` over it."""
+    every, count = np.array(model.encode(prose(path))), -(-tokens // WIDTH)
+    if len(every) < count * WIDTH:
+        raise InputError(
+            f"{text_file(path)} has {len(every):,} tokens, but {count * WIDTH:,} are needed: "
+            "give a longer study.text, or lower study.tokens"
+        )
+    rows = every[: len(every) // WIDTH * WIDTH].reshape(-1, WIDTH)
+    return rows[np.arange(count) * len(rows) // count] if spread else rows[:count]

@@ -1,22 +1,33 @@
 """Learn chunks of a layer's clustered states, and ask what they are and what they do."""
 
+from __future__ import annotations
+
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 import numpy as np
 
 from hcm import interpret
-from hcm.bench.job import Job, Task
+from hcm.bench import Job, Task
 from hcm.chunking.compressive.model import CompressiveHCM
 from hcm.core.errors import check_int
-from hcm.interpret import Finding, LanguageModel
-from hcm.studies.networks.language_models.stages import depth, rows_of, tasks_of
-from hcm.studies.networks.language_models.text import WIDTH, text_file, windows
+from hcm.interpret import Finding
+from hcm.studies.networks.language_models.stages import (
+    WIDTH,
+    StageResult,
+    depth,
+    rows_of,
+    tasks_of,
+    text_file,
+    windows,
+)
 from hcm.studies.networks.lm_chunks import units
-from hcm.studies.networks.lm_chunks.result import Result, Shown
+
+if TYPE_CHECKING:
+    from hcm.interpret import LanguageModel
 
 Chunk = tuple[int, ...]
 Places = dict[Chunk, list[tuple[int, int]]]  # where each chunk starts: its window, and its step
@@ -24,6 +35,23 @@ Places = dict[Chunk, list[tuple[int, int]]]  # where each chunk starts: its wind
 _STATES = "states"
 _CONTEXTS, _CONTEXT = 8, 16  # for each grafted chunk: so many stretches of text, of so many tokens
 _SHOWN = 12
+
+
+class Shown(TypedDict):
+    """A chunk of clusters, with what lies under it in the held-out text."""
+
+    clusters: list[int]
+    count: int
+    texts: list[tuple[str, int]]  # the commonest, with their counts
+
+
+class Result(StageResult):
+    layer: str
+    tokens: int  # in each half of the text
+    learned: dict[str, int]  # by what the learner read: its chunks of two or more steps
+    chunks: list[Shown]
+    parse: list[str]  # one held-out window, cut into chunks of states
+    gains: dict[str, list[float]]  # by kind of graft: each chunk's gain in bits
 
 
 class _Reading(NamedTuple):
@@ -114,7 +142,7 @@ class LmChunks:
         self, model: LanguageModel, data: interpret.Labelled, layer: str, seed: int
     ) -> dict[str, _Reading]:
         untrained, learner = model.untrained(seed), CompressiveHCM(context=False, max_length=8)
-        own, blind = (
+        own, control = (
             interpret.state_chunks(
                 each,
                 data,
@@ -129,7 +157,7 @@ class LmChunks:
         return {
             _STATES: _Reading(model, own["states"], own["parses"]["states"]),
             "tokens alone": _Reading(model, own["states"], own["parses"]["input symbols"]),
-            "untrained model": _Reading(untrained, blind["states"], blind["parses"]["states"]),
+            "untrained model": _Reading(untrained, control["states"], control["parses"]["states"]),
             "shuffled states": _Reading(model, own["states"], own["parses"]["shuffled states"]),
         }
 

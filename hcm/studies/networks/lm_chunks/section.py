@@ -1,4 +1,4 @@
-"""The story of reading a language model with HCM."""
+"""The report on reading a language model with HCM."""
 
 from collections.abc import Iterator
 
@@ -6,25 +6,17 @@ import numpy as np
 import pandas as pd
 
 from hcm.report.blocks import Block, Figure, Heading, Table, Text
-from hcm.report.curves import plus_minus, shared_legend
-from hcm.report.style import panels
+from hcm.report.curves import shared_legend
+from hcm.report.style import BLUE, DARK_GREY, GREEN, GREY, LIGHT_GREY, ORANGE, panels
+from hcm.report.wording import listed, plus_minus
 from hcm.results.cell import Cell
 from hcm.stats.intervals import interval
-from hcm.studies.networks.language_models.story import (
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    bars,
-    for_each_model,
-    listed,
-    scores,
-)
-from hcm.studies.networks.lm_chunks.result import Result
+from hcm.studies.networks.language_models.reporting import bars, for_each_model, scores
+from hcm.studies.networks.lm_chunks.run import Result
 
 TITLE = "Chunks of a language model's states"
 _COLOURS = {"states": BLUE, "tokens alone": ORANGE, "untrained model": GREEN}
-_COLOURS |= {"shuffled states": "#CCCCCC", "chunks in random order": "#555555"}
+_COLOURS |= {"shuffled states": LIGHT_GREY, "chunks in random order": DARK_GREY}
 _IN_A_SENTENCE = {"tokens alone": "the tokens alone", "untrained model": "the untrained model"}
 _MEASURES = {
     "chunks that recur": "Chunks that recur",
@@ -41,14 +33,14 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
         "learns chunks of those symbols. The same learner also reads the tokens alone, the states "
         "of an untrained model, and the states in shuffled order."
     )
-    yield from for_each_model(cells, _tell)
+    yield from for_each_model(cells, _of_one_model)
 
 
 def _named(control: str) -> str:
     return _IN_A_SENTENCE.get(control, control)
 
 
-def _tell(results: dict[str, Result]) -> Iterator[Block]:
+def _of_one_model(results: dict[str, Result]) -> Iterator[Block]:
     yield from _chunks(results["chunks"])
     yield from _grafts(results["chunks"]["gains"])
 
@@ -58,8 +50,8 @@ def _chunks(result: Result) -> Iterator[Block]:
     own, learned = found["states"], result["learned"]
 
     def against(measure: str, form: str) -> str:
-        rivals = found.loc[measure].drop("states").dropna()
-        return listed(f"{value:{form}} for {_named(name)}" for name, value in rivals.items())
+        controls = found.loc[measure].drop("states").dropna()
+        return listed(f"{value:{form}} for {_named(name)}" for name, value in controls.items())
 
     def verdict(measure: str) -> str:
         ahead = found.columns[found.loc[measure] >= own[measure]].drop("states")
@@ -113,13 +105,15 @@ def _grafts(gains: dict[str, list[float]]) -> Iterator[Block]:
         return
     gains = {name: values for name, values in gains.items() if values}
     own, others = gains["states"], [name for name in _COLOURS if name in gains][1:]
-    rivals = listed(f"{plus_minus(gains[name], 1)} for chunks of {_named(name)}" for name in others)
+    controls = listed(
+        f"{plus_minus(gains[name], 1)} for chunks of {_named(name)}" for name in others
+    )
     beyond = plus_minus(np.subtract(own, gains["last state alone"]), 2)
     yield Text(
         f"We graft each of the {len(own)} commonest chunks, without its last state, onto the end "
         "of unrelated text. A token that ended the chunk in the new text then gains "
         f"{plus_minus(own, 1)} bits, against {plus_minus(gains['shuffled grafts'], 1)} with "
-        f"another chunk's graft, and {rivals}. The whole graft is worth {beyond} bits more than "
+        f"another chunk's graft, and {controls}. The whole graft is worth {beyond} bits more than "
         "its last state alone; for a chunk of two states, these are the same."
     )
     figure, (axes,) = panels(1, size=(6.5, 2.3))

@@ -1,0 +1,1 @@
+"""Running a model with hooks that read and change its states."""

@@ -1,0 +1,1 @@
+"""A module for each method, and `patcher`, which the methods that patch share."""

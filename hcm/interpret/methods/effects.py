@@ -1,0 +1,130 @@
+"""What does a whole component do, where, and by which path? Exact patches and path patching."""
+
+import re
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hcm.core.errors import InputError, check_choice, check_flag
+from hcm.interpret.engine.hooks import Change, HookedModel, Model, layer_list
+from hcm.interpret.finding import Finding, generator
+from hcm.interpret.methods.patcher import Patcher, Sides
+from hcm.interpret.tasks.batches import Position
+from hcm.interpret.tasks.task import Task, examining
+
+_PATHS = ("total", "direct", "indirect")
+
+
+def effects(
+    module: Model,
+    task: Task,
+    components: str | list[str] | None = None,
+    *,
+    path: str = "total",
+    through: str | list[str] | None = None,
+    position: Position | None = None,
+    restore: bool = False,
+    control: bool = True,
+    seed: int | None = 0,
+) -> dict[str, Finding]:
+    """How does the mean metric change when a component takes its state from the corrupted prompt?
+
+    Returns a finding for each of `components`, by default every head and MLP. A layer's name stands
+    for all its parts at once. The control, which doubles the time, is a change of the same size in
+    a `random direction`.
+
+    Args:
+        path: "total" lets the change take every path. "direct" lets it reach only the logits, along
+            the residual stream. "indirect" lets it reach only the later heads and MLPs.
+        through: Let it reach only these heads and MLPs, whose own changes then take every path.
+        position: Patch only there.
+        restore: Run the corrupted prompts, and give the component its clean state.
+    """
+    rng, path = generator(seed), check_choice("path", path, _PATHS)
+    restore, control = check_flag("restore", restore), check_flag("control", control)
+    if through is not None and path != "total":
+        raise InputError("give either path= or through=, not both")
+    with examining(module, task) as hooked:
+        named = None if components is None else layer_list(components)
+        by_path = path != "total" or through is not None
+        patcher = Patcher(hooked, task, _layers(hooked, named, by_path), restore=restore)
+        receivers = None if through is None else patcher.mask(layer_list(through))
+
+        def run(mask: np.ndarray, turn: int | None, sides: Sides) -> Tensor:
+            if turn is not None:
+                sides = _in_random_directions(sides, turn)
+            changes, unchanged = patcher.patches(sides, mask, position)
+            if receivers is not None:
+                changes = _received(patcher, sides, changes, receivers, unchanged)
+            elif by_path:
+                changes = _by_path(hooked, sides, changes, path)
+            return sides.base.run(changes, unchanged)
+
+        named = named or [name for name in patcher.names if name != "embed"]
+        masks, found = {name: patcher.mask(name) for name in named}, {}
+        for name, mask in masks.items():
+            turns = {"random direction": int(rng.integers(2**31))} if control else {}
+            effect, *others = (
+                patcher.mean(partial(run, mask, turn)) - patcher.unpatched
+                for turn in (None, *turns.values())
+            )
+            found[name] = Finding(effect, dict(zip(turns, others, strict=True)))
+    return found
+
+
+def _layers(hooked: HookedModel, components: list[str] | None, by_path: bool) -> list[str] | None:
+    """Those that must be read. A path needs every layer that writes to the residual stream."""
+    if by_path:
+        hooked.adapted("path patching")
+        if any(str(name).startswith("resid") for name in components or ()):
+            raise InputError("a path starts at embed, a head or an MLP, not at the residual stream")
+        return [name for name in hooked.sites if not name.startswith("resid")]
+    if components is None:
+        return None
+    return [re.sub(r"^head (\d+)\.\d+$", r"heads \1", str(c)).split("/")[0] for c in components]
+
+
+def _in_random_directions(sides: Sides, seed: int) -> Sides:
+    """Shuffling the coordinates of each change, and their signs, keeps its size."""
+    rng, donors = np.random.default_rng(seed), {}
+    for name, donor in sides.donors.items():
+        own, width = sides.base.state(name), donor.shape[-1]
+        signs = torch.from_numpy(rng.choice([-1, 1], size=donor.shape[2:])).to(own)
+        donors[name] = own + signs * (donor - own)[..., rng.permutation(width)]
+    return sides._replace(donors=donors)
+
+
+def _by_path(
+    hooked: HookedModel, sides: Sides, changes: dict[str, Change], path: str
+) -> dict[str, Change]:
+    """The stream is a sum, so the direct path is the sender's own term in the last stream."""
+    ((name, change),) = changes.items()
+    site, old = hooked.sites[name], sides.base.state(name)
+    before, after = old.flatten(2), change(old, slice(None)).flatten(2)
+    term = (site.layer(after) - site.layer(before) if site.is_input else after - before)[:, :, None]
+    last = list(hooked.sites)[-1]
+    if path == "direct":
+        return {last: lambda stream, _: stream + term}
+    return changes | {last: lambda stream, _: stream - term}
+
+
+def _received(
+    patcher: Patcher, sides: Sides, sent: dict[str, Change], receivers: np.ndarray, unchanged: int
+) -> dict[str, Change]:
+    """Hold all but the receivers still, and return patches with what the receivers then give."""
+    seen: dict[str, Tensor] = {}
+
+    def hold(name: str, free: Tensor, own: Tensor, steps: slice) -> Tensor:
+        seen[name], held = own, sides.base.state(name)
+        return torch.where(free, own, sent[name](held, steps) if name in sent else held)
+
+    def give(name: str, free: Tensor, own: Tensor, _: slice) -> Tensor:
+        return torch.where(free, seen[name], own)
+
+    parts = zip(patcher.layers, patcher.split(receivers), strict=True)
+    free = {name: patcher.hooked.tensor(part)[:, None] for name, part in parts}
+    later = patcher.layers[patcher.layers.index(next(iter(sent))) :]
+    sides.base.run({name: partial(hold, name, free[name]) for name in later}, unchanged)
+    return {name: partial(give, name, free[name]) for name in later[1:] if free[name].any()}

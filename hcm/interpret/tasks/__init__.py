@@ -1,0 +1,1 @@
+"""What a model is run on: labelled sequences, or prompts with a metric."""
