@@ -98,8 +98,10 @@ class BoutFinder(Finder):
         return both.take(np.unique(both.first * self.size + both.chunk, return_index=True)[1])
 
     def totals(self, text: np.ndarray) -> np.ndarray:
-        if not self._repertoire.is_exact:
-            return super().totals(text)
+        return self.exact_totals(text) if self._repertoire.is_exact else super().totals(text)
+
+    def exact_totals(self, text: np.ndarray) -> np.ndarray:
+        """`totals` of the usual order of labels alone."""
         totals = np.zeros((2, self.size), dtype=np.int64)
         totals[:, self._found] = self._exact.totals(text)
         return totals

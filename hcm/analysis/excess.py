@@ -1,8 +1,9 @@
 """How far the counts of chunks exceed those in shuffles of the same data."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, product
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -19,6 +20,12 @@ _SLOWER = 20  # how much more a symbol counts where chunks vary
 _CLEAR = 1e-6  # a p that needs no further shuffles
 
 
+class Excess(NamedTuple):
+    p: np.ndarray
+    observed: np.ndarray
+    expected: np.ndarray  # the mean in the shuffles
+
+
 @dataclass(frozen=True)
 class Null:
     """The hypothesis that each of the `pools` of sequences follows a Markov chain of this order."""
@@ -33,27 +40,30 @@ class Null:
         return bool(self.pools.max() < len(self.pools) - 1)
 
     def test(
-        self, totals: Totals, timeline: Timeline, wanted: np.ndarray, states: np.ndarray | int = 0
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each chunk's p, and its mean count in the shuffles. Only the `wanted` ones need be exact.
+        self,
+        counters: Sequence[Totals],
+        timeline: Timeline,
+        wanted: np.ndarray,
+        states: np.ndarray | int = 0,
+    ) -> Excess:
+        """Of the `wanted` chunks: the best of a few tests, whose p is multiplied by their number.
 
-        Each sequence is shuffled by itself. Very short ones have few such shuffles, so a pool of
-        them also exchanges symbols at equal positions, and the smaller p is doubled. That second
-        kind alone would miss a chunk that always comes at one position, such as an opening.
+        Each of the `counters` gives one, in which each sequence is shuffled by itself. Very short
+        sequences have few such shuffles, so a pool of them gives another, in which they exchange
+        symbols at equal positions. That alone would miss a chunk that always comes at one position.
         """
         schemes = [np.arange(len(self.pools)), *([self.pools] if self.is_pooled else [])]
-        p, expected = np.ones(len(wanted)), np.zeros(len(wanted))
-        for i, pools in enumerate(schemes):
-            if wanted.any():
+        best = np.full((3, len(wanted)), np.inf)
+        for totals, pools in product(counters, schemes):
+            if (undecided := wanted & (best[0] > _CLEAR)).any():
                 drawn = shuffles(timeline, self.order, pools, self.rng, states)
-                own, mean = self._compare(totals, timeline.text, drawn, wanted)
-                expected = np.where((own < p) | (i == 0), mean, expected)
-                p, wanted = np.minimum(p, own), wanted & (own > _CLEAR)
-        return np.minimum(len(schemes) * p, 1), expected
+                own = self._compare(totals, timeline.text, drawn, undecided)
+                best = np.where(undecided & (own.p < best[0]), own, best)
+        return Excess(np.minimum(len(counters) * len(schemes) * best[0], 1), best[1], best[2])
 
     def _compare(
         self, totals: Totals, text: np.ndarray, drawn: Iterator[np.ndarray], wanted: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    ) -> Excess:
         """p is the share of shuffles, the data counted as one, that hold a chunk at least as often.
 
         Where none does, `_tail` carries p on below that share. Shuffling stops early once each
@@ -70,7 +80,7 @@ class Null:
             p = np.where(reached > 0, p, np.minimum(p, _tail(separate, by_chance[:, 1])))
             if ((reached >= 10) | (p < _CLEAR))[wanted].all():
                 break
-        return p, by_chance[:, 0].mean(axis=0)
+        return Excess(p, observed, by_chance[:, 0].mean(axis=0))
 
 
 def _tail(observed: np.ndarray, by_chance: np.ndarray) -> np.ndarray:

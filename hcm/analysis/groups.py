@@ -124,7 +124,7 @@ def compare_groups(
     recordings = Recordings(timeline, layout)
     families = {
         "chunks": recordings.rates(repertoire),
-        "rates": recordings.rates(recordings.symbols(), recordings.events),
+        "rates": recordings.symbol_rates(),
         "order": recordings.order(repertoire),
         "durations": recordings.lasting(),
     }

@@ -1,7 +1,7 @@
 """Whether chunks occur more often than the transitions between their symbols explain."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,14 +9,13 @@ import pandas as pd
 from scipy import stats
 
 from hcm.analysis.bouts import MIN_BOUT, BoutFinder, bouts_of, flicker
-from hcm.analysis.excess import Null
-from hcm.analysis.inner_chunks import families, p_of_additions
+from hcm.analysis.excess import Null, Totals
 from hcm.analysis.repertoire import Repertoire, learner_of
+from hcm.analysis.rivals import Motifs, p_of_additions
 from hcm.analysis.shuffles import pools_of
 from hcm.analysis.timeline import Timeline
 from hcm.chunking.chunk_model import Spelling
 from hcm.chunking.occurrences import Spans
-from hcm.core.alphabet import END
 from hcm.core.errors import check_int
 from hcm.data.source import Split, hold_out
 from hcm.stats.permutation import LEVEL
@@ -124,25 +123,27 @@ class _Trial:
 
     def run(self, chunks: Any, timeline: Timeline, notes: list[str]) -> pd.DataFrame:
         build = Repertoire.exact if isinstance(chunks, Sequence) else Repertoire.of
-        self.repertoire = repertoire = build(chunks, timeline.alphabet)
+        repertoire = build(chunks, timeline.alphabet)
         self.tested = np.array([len(each) > self.order + 1 for each in repertoire.spellings], bool)
         pools = pools_of(timeline, self.rng)
         self.null = Null(self.order, pools, self.rng, chunks_vary=not repertoire.is_exact)
         self.p, self.passing = np.zeros(repertoire.size), self.tested.copy()
         self.explained_by = np.full(repertoire.size, "", dtype=object)
 
-        observed = repertoire.totals(timeline.text)[0]
-        p, expected = self.null.test(repertoire.totals, timeline, self.passing)
+        usual = Repertoire.exact(repertoire.chunks, timeline.alphabet)
+        counters = self._counters(repertoire.totals, usual.totals)
+        p, observed, expected = self.null.test(counters, timeline, self.passing)
         self._require(p, "transitions")
         commonest = [i for i in np.argsort(-observed, kind="stable") if self.passing[i]]
         finder, bouts = BoutFinder(repertoire, commonest, timeline), bouts_of(timeline)[0]
+        counters = self._counters(finder.totals, finder.exact_totals)
         if len(bouts.text) < len(timeline.text):
-            self._require(self.null.test(finder.totals, bouts, self.passing)[0], "durations")
+            self._require(self.null.test(counters, bouts, self.passing).p, "durations")
         brief = flicker(timeline, self.min_bout)
         share = brief.sum() / bouts.lengths.sum()
         if brief.any():
             bouts = bouts_of(bouts.where(~brief))[0]
-            self._require(self.null.test(finder.totals, bouts, self.passing)[0], "flicker")
+            self._require(self.null.test(counters, bouts, self.passing).p, "flicker")
         if self.passing.sum() > 1:
             found = finder.find(bouts.text)
             self._against_inner_chunks(finder.spellings, found, bouts)
@@ -150,12 +151,17 @@ class _Trial:
 
         table = pd.DataFrame(
             {**repertoire.columns(), "observed": observed, "expected": expected, "p": self.p}
-        )[self.tested]
+        )[self.tested].astype({"observed": int})
         table["q"] = stats.false_discovery_control(table["p"])
         table["explained_by"] = self.explained_by[self.tested]
         table = table.sort_values(["p", "observed"], ascending=[True, False], ignore_index=True)
         table.attrs["notes"] = [*notes, *self._notes(share)]
         return table
+
+    def _counters(self, found: Totals, usual: Totals) -> list[Totals]:
+        """A chunk that varies may be found even where a shuffle has scrambled it. So its usual
+        spelling is counted too."""
+        return [found, usual] if self.null.chunks_vary else [found]
 
     def _require(self, p: np.ndarray, explanation: str) -> None:
         """Hold the chunks that still pass to these p too."""
@@ -177,49 +183,16 @@ class _Trial:
         self._require(p, "inner chunks")
 
     def _against_other_chunks(self, finder: BoutFinder, found: Spans, bouts: Timeline) -> None:
-        """A motif distorts the transitions of its symbols, so that chance runs of them elsewhere
-        exceed the chain too. So the strongest families of chunks are accepted first, and the
-        others must pass again on the rest of the data, until none is left."""
-        family = np.full(finder.size, -1)
-        family[self.passing] = families([finder.spellings[i] for i in np.flatnonzero(self.passing)])
-        accepted, taken = np.zeros(finder.size, dtype=bool), np.zeros(len(bouts.text), dtype=bool)
-        while (waiting := self.passing & ~accepted).any():
-            strong = np.flatnonzero(waiting & (self.p <= np.sqrt(self.p[waiting].min())))
-            for rank, own in enumerate(pd.unique(family[strong[np.argsort(self.p[strong])]])):
-                places = found.take((waiting & (family == own))[found.chunk]).cover(len(taken))
-                if rank == 0 or 4 * (places & taken).sum() < places.sum():
-                    accepted, taken = accepted | waiting & (family == own), taken | places
-            if (waiting := self.passing & ~accepted).any():
-                motifs = [finder.spellings[i] for i in np.flatnonzero(accepted)]
-                p = self._beside(motifs, taken, finder, bouts, waiting)
+        """The strongest chunks are accepted first, and the others must pass again beside them."""
+        motifs = Motifs(finder.spellings, self.passing, found, bouts)
+        while (waiting := self.passing & ~motifs.accepted).any():
+            motifs.accept_strongest(waiting, self.p)
+            if (waiting := waiting & ~motifs.accepted & ~motifs.fill_the_rest()).any():
+                counters = self._counters(
+                    *map(motifs.outside, (finder.totals, finder.exact_totals))
+                )
+                p = self.null.test(counters, motifs.apart(), waiting, motifs.begun(self.order)).p
                 self._require(np.where(waiting, p, 0), "other chunks")
-
-    def _beside(
-        self,
-        motifs: list[Spelling],
-        taken: np.ndarray,
-        finder: BoutFinder,
-        bouts: Timeline,
-        wanted: np.ndarray,
-    ) -> np.ndarray:
-        """The p of each chunk outside the places that are `taken` by the motifs.
-
-        Symbols there get codes of their own, and so transitions of their own. Elsewhere the chain
-        also remembers how much of a motif has just come, since the rest of it never follows there.
-        """
-        size = len(bouts.alphabet)
-        starts = {motif[:stop] for motif in motifs for stop in range(self.order + 1, len(motif))}
-        begun = Repertoire.exact(sorted(starts, key=lambda s: (len(s), repr(s))), bouts.alphabet)
-        found = begun.find(np.where(taken, END, bouts.text))
-        states = np.zeros(len(taken), dtype=np.int64)
-        np.maximum.at(states, found.last, found.chunk + 1)  # the longest that ends at each place
-
-        apart = replace(bouts, text=np.where(taken, bouts.text + size, bouts.text))
-
-        def totals(text: np.ndarray) -> np.ndarray:
-            return finder.totals(np.where(text < size, text, END))
-
-        return self.null.test(totals, apart, wanted, states)[0]
 
     def _notes(self, flicker: float) -> Iterator[str]:
         if self.null.is_pooled:

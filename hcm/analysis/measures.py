@@ -21,6 +21,8 @@ from hcm.chunking.chunk_model import Spelling
 from hcm.chunking.occurrences import Finder
 from hcm.core.alphabet import END
 
+_FILLED = 0.95  # of the time, by events that leave no pauses
+
 
 @dataclass(frozen=True)
 class Recordings:
@@ -53,6 +55,19 @@ class Recordings:
         common = counts.mean(axis=0) >= 1
         rates = PER[timeline.time_unit][0] * counts[:, common] / self.matched[:, None]
         return Measures(pd.DataFrame(repertoire.columns(common)), rates, np.sqrt(rates))
+
+    def symbol_rates(self) -> Measures:
+        """Per unit of time or, where events leave no pauses, as shares of the events.
+
+        There, the rate of every symbol per minute would fall if only one lasted longer.
+        """
+        events = self.events
+        if (events.ends - events.starts).sum() < _FILLED * events.durations().sum():
+            return self.rates(self.symbols(), events)
+        counts = self._counts(self.symbols(), self._equally_many)
+        common = counts.mean(axis=0) >= 1
+        shares = counts[:, common] / counts.sum(axis=1, keepdims=True)
+        return Measures(pd.DataFrame(self.symbols().columns(common)), shares, np.sqrt(shares))
 
     def symbols(self) -> Repertoire:
         alphabet = self.timeline.alphabet

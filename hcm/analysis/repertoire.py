@@ -8,7 +8,7 @@ import numpy as np
 
 from hcm.analysis.timeline import Timeline
 from hcm.chunking.chunk_model import Chunk, ChunkModel, Spelling, finder_of, spans_of
-from hcm.chunking.compressive.model import CompressiveHCM
+from hcm.chunking.flexible.model import FlexibleHCM
 from hcm.chunking.occurrences import ExactFinder, Finder, Spans
 from hcm.core.alphabet import END, Alphabet, Symbol
 from hcm.core.capabilities import HasChunks, can
@@ -126,7 +126,7 @@ def check_has_chunks(model: Any) -> None:
 def learner_of(model: Any) -> Learner:
     """Fits a copy of `model`, or the default model for None. A function is a learner already."""
     if model is None:
-        model = CompressiveHCM(context=False)  # context serves prediction only
+        model = FlexibleHCM(memory=False)
     if callable(model) and not hasattr(model, "fit"):
         return model
     check_has_chunks(model)

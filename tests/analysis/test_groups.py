@@ -67,13 +67,13 @@ def test_a_recording_that_was_saved_again_is_no_further_subject():
 
 
 @pytest.mark.parametrize("read", [collapsed, list])
-def test_longer_bouts_are_a_difference_in_durations_and_not_in_order(read):
+def test_longer_bouts_are_a_difference_in_durations_alone(read):
     rng = np.random.default_rng(0)
     chain = without_stays(random_chain(rng, 2))
     labels = [walk(without_stays(own_chain(chain, rng)), 400, rng) for _ in range(12)]
     data = [frames(own, rng, slower="ab" * (i >= 6))[:2400] for i, own in enumerate(labels)]
     found = analysis.compare_groups(read(data), "A" * 6 + "B" * 6, model=QUICK)
-    assert found.p < 0.01 and "durations" in found.differs and "order" not in found.differs
+    assert found.p < 0.01 and found.differs == ["durations"]
     longer = found.durations.query("q < 0.05")
     assert set(longer.pattern) == {"a", "b"} and longer.effect.between(11, 15).all()
 

@@ -21,7 +21,7 @@ from hcm.analysis.markov import against_markov
 from hcm.analysis.shuffles import shuffles
 from hcm.analysis.timeline import Timeline
 
-LEARNERS = [hcm.RationalHCM(max_chunks=60)]
+LEARNERS = [hcm.RationalHCM(max_chunks=60), hcm.FlexibleHCM()]
 each_learner = pytest.mark.parametrize("model", LEARNERS, ids=lambda model: type(model).__name__)
 
 
@@ -122,6 +122,12 @@ def test_chance_runs_of_a_motifs_symbols_do_not_pass_but_a_second_motif_does():
     assert "other chunks" in set(tested.explained_by)
 
 
+def test_every_motif_passes_where_the_data_are_nothing_else():
+    rng, words = np.random.default_rng(0), ["abcd", "efg", "hbfd", "kac"]
+    songs = [list("".join(rng.choice(words, 8))) for _ in range(40)]
+    assert passing(against_markov([*words, "cdef", "abcdkac"], songs)) == set(words)
+
+
 @each_learner
 def test_copies_are_no_evidence(model):
     lines = np.random.default_rng(0).choice(list("abcdef"), (30, 40)).tolist()
@@ -150,8 +156,7 @@ def test_the_notes_say_what_a_finding_would_rest_on():
     assert len(passing(against_markov(chunks, data, min_bout=1))) > 5
 
 
-@each_learner
-@pytest.mark.parametrize("fps", [None, 30])
+@pytest.mark.parametrize(("model", "fps"), [(LEARNERS[0], 30), (LEARNERS[1], None)])
 def test_flicker_is_no_finding(model, fps):
     data = collapsed(mice(flicker=0.3))
     if fps:
