@@ -7,7 +7,6 @@ from hcm.report.blocks import Block, Text
 from hcm.report.groups import Group
 from hcm.report.page import write_page
 from hcm.studies import sections
-from hcm.studies.prediction.benchmark.published import published_blocks
 
 
 def write_report(results: StrPath, *, published: StrPath | None = None) -> tuple[Path, list[str]]:
@@ -16,6 +15,8 @@ def write_report(results: StrPath, *, published: StrPath | None = None) -> tuple
         return write_page(results, sections, {})
 
     def beside(groups: list[Group]) -> list[Block]:
+        from hcm.studies.prediction.benchmark.published import published_blocks  # slow to load
+
         nothing = Text("No result here has a depth and a length that were published.")
         return list(published_blocks(published, groups)) or [nothing]
 
