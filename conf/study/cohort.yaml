@@ -10,4 +10,4 @@ trend: false      # test for a steady rise or fall: true for groups that are num
 lexicon: shared   # shared: one, learned blind to the groups; subject: one for each subject
 markov_order: 1   # chunks are tested against a Markov chain of this order
 min_bout: 3       # in labels of frames, a shorter bout is flicker, on which no verdict may rest
-resamples: null   # halves that are learned anew, to see which chunks are stable; null is 4 to 20 by size
+resamples: null   # halves that are learned anew, to see which chunks are stable; null is 4 to 10 by size

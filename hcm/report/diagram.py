@@ -21,7 +21,7 @@ WIDE_COLUMN = 5.0  # inches: a column and a half, which can still be read at the
 _INCH = 72
 _FONT, _TITLE_FONT = 8, 9
 _LEVEL, _PADDING, _GAP, _MARGIN, _TITLE_HEIGHT = 13, 3, 9, 4, 17
-_LINES, _INDENT = 10, 18  # of a parse: its lines, and the room for a sequence's number
+_LINES, _INDENT = 10, 19  # of a parse: its lines, and the room for a sequence's number
 _DEEPEST, _TALLEST = 6, 7 * _INCH  # the levels of a tree, and the height of the figure
 
 
@@ -32,15 +32,14 @@ class Tree:
     shaded: bool = False
 
 
-def _text_width(text: str, size: float) -> float:
-    font = FontProperties(size=size)
+def _text_width(text: str, font: FontProperties) -> float:
     return 1.04 * text_to_path.get_text_width_height_descent(text, font, False)[0]
 
 
-def _shortened(text: str, size: float, room: float) -> str:
+def _shortened(text: str, font: FontProperties, room: float) -> str:
     """`text`, made printable, and cut with an ellipsis if it is wider than `room`."""
-    longest = min(len(text), int(room / (0.25 * size)) + 1)
-    while (width := _text_width(shown := printable(text, longest), size)) > room and longest > 1:
+    longest = min(len(text), int(room / (0.25 * font.get_size())) + 1)
+    while (width := _text_width(shown := printable(text, longest), font)) > room and longest > 1:
         longest = max(min(longest - 1, int(longest * room / width)), 1)
     return shown
 
@@ -65,9 +64,10 @@ class _Box:
 
     @classmethod
     def of(cls, tree: Tree, levels: int, room: float) -> "_Box":
-        label = _shortened(tree.label, _FONT, room - 2 * _PADDING)
+        font = FontProperties(size=_FONT)
+        label = _shortened(tree.label, font, room - 2 * _PADDING)
         parts = [cls.of(part, levels - 1, room) for part in tree.parts] if levels > 1 else []
-        own = _text_width(label, _FONT) + 2 * _PADDING
+        own = _text_width(label, font) + 2 * _PADDING
         return cls(label, tree.shaded, parts, max(own, sum(part.width for part in parts)))
 
     @classmethod
@@ -118,20 +118,23 @@ def draw_trees(titled: Mapping[str, Sequence[Tree]]) -> Figure:
     flows = [list(_flow(trees, room)) for trees in titled.values()]
     height = max((y + box.height for flow in flows for box, _, y in flow), default=_LEVEL)
     figure, axes = _blank_figure(width, top + height + _MARGIN)
+    font = FontProperties(size=_TITLE_FONT)
     for number, (title, flow) in enumerate(zip(titled, flows, strict=True)):
         left = _MARGIN + number * step
-        axes.text(left, _MARGIN, _shortened(title, _TITLE_FONT, room), va="top", size=_TITLE_FONT)
+        axes.text(left, _MARGIN, _shortened(title, font, room), va="top", font=font)
         for box, x, y in flow:
             box.draw(axes, left + x, top + y, box.width)
     return figure
 
 
-def _lines(pieces: Iterable[tuple[str, str]], room: float) -> Iterator[list[tuple]]:
+def _lines(
+    pieces: Iterable[tuple[str, str]], font: FontProperties, room: float
+) -> Iterator[list[tuple]]:
     """Texts with their fills, broken into lines of (left, width, text, fill)."""
     line, x = list[tuple](), 0.0
     for text, fill in pieces:
-        shown = _shortened(text, _FONT, room - _PADDING)
-        width = _text_width(shown, _FONT) + (_PADDING if fill else 0)
+        shown = _shortened(text, font, room - _PADDING)
+        width = _text_width(shown, font) + (_PADDING if fill else 0)
         if line and x + width > room:
             yield line
             line, x = [], 0.0
@@ -147,26 +150,28 @@ def draw_parse(sequences: Sequence[Iterable[tuple[str, str | None]]], key: Seque
     The first few names in `key` get a colour each, and other chunks are grey.
     """
     fills = dict(zip(key, PALE, strict=False))
+    # Monospaced, as other fonts join letters such as f and l into one.
+    font = FontProperties(["DejaVu Sans Mono", *FontProperties().get_family()], size=_FONT)
     width, each = WIDE_COLUMN * _INCH, max(_LINES // len(sequences), 2)
     room, rows, others = width - _INDENT - 4 * _MARGIN, list[tuple[str, list]](), False
     for number, chunks in enumerate(sequences, 1):
         if len(rows) >= _LINES:
             break
         pieces = ((text, fills.get(name, LIGHT_GREY) if name else "") for text, name in chunks)
-        lines = list(islice(_lines(pieces, room), each + 1))
+        lines = list(islice(_lines(pieces, font, room), each + 1))
         if len(lines) > each:
             lines[each - 1].append((sum(lines[each - 1][-1][:2]), 3 * _PADDING, "…", ""))
         rows += [("" if i else str(number), line) for i, line in enumerate(lines[:each])]
         others |= any(fill == LIGHT_GREY for line in lines[:each] for *_, fill in line)
     entries = [*fills.items(), *([("other chunks", LIGHT_GREY)] if others else [])]
     if entries:
-        rows += [("" if i else "Key", line) for i, line in enumerate(_lines(entries, room))]
+        rows += [("" if i else "Key", line) for i, line in enumerate(_lines(entries, font, room))]
     tops = np.cumsum(
         [_LEVEL + (_GAP if title == "Key" else _MARGIN * bool(title)) for title, _ in rows]
     )
     figure, axes = _blank_figure(width, tops[-1] + _MARGIN)
     for (title, line), y in zip(rows, tops - _LEVEL / 2, strict=True):
-        style: Any = {"va": "center_baseline", "size": _FONT}
+        style: Any = {"va": "center_baseline", "font": font}
         axes.text(_INDENT, y, title, ha="right", color=DARK_GREY, **style)
         for x, across, text, fill in line:
             left = _INDENT + _MARGIN + x

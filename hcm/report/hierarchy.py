@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby, islice
 from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
@@ -32,7 +33,7 @@ class ChunkRecord(TypedDict):
 
 Records = Sequence[ChunkRecord]
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
-_FORMS = 3
+_FORMS, _RARE = 3, 0.02  # a chunk's forms that are shown: how many, and from which share
 
 
 def varies(symbols: Sequence[Any], pattern: str | None) -> bool:
@@ -102,11 +103,27 @@ def names(chunks: Records, *, short: bool = False) -> list[str]:
     return [name(chunk["symbols"], gap) for chunk in chunks]
 
 
+def labelled_parts(chunk: ChunkRecord, text: Sequence[str]) -> list[tuple[int, str]]:
+    """Its parts, with their labels from `text`. Where its pattern has b+, b b b is that one."""
+    parts, places = [], chunk.get("pattern", "").split()
+    for part, run in groupby(chunk["parts"]):
+        repeated = f"{text[part]}+"
+        count = len(list(run))
+        parts += (
+            [(part, repeated)] if count > 1 and repeated in places else [(part, text[part])] * count
+        )
+    return parts
+
+
 def commonest_forms(chunks: Records) -> list[str]:
     """For each chunk that varies, as "abbc (61%), abbbc (30%)"."""
     gap = symbol_gap(chunk["symbols"] for chunk in chunks)
     return [
-        ", ".join(f"{name(form, gap, short=True)} ({share:.0%})" for form, share in forms)
+        ", ".join(
+            f"{name(form, gap, short=True)} ({share:.0%})"
+            for form, share in forms
+            if share >= _RARE
+        )
         for forms in (chunk.get("forms", []) for chunk in chunks)
     ]
 
@@ -172,10 +189,11 @@ def _family(chunks: Records, top: int) -> set[int]:
     return family
 
 
-def _tops(chunks: Records, most: int) -> list[int]:
+def _tops(chunks: Records, most: int, first: Collection[int]) -> list[int]:
     """The chunks that cover most, up to `most` with their parts. None is in an earlier one."""
     order = np.argsort(-_coverage(chunks), kind="stable").tolist()
     longer = [i for i in order if len(chunks[i]["symbols"]) > 1]
+    longer.sort(key=lambda i: i not in first)
     tops, chosen = list[int](), set[int]()
     for top in (longer or order)[: 4 * most]:
         family = _family(chunks, top)
@@ -184,18 +202,23 @@ def _tops(chunks: Records, most: int) -> list[int]:
     return tops
 
 
-def _trees(chunks: Records, most: int, shaded: Collection[tuple[Any, ...]] | None) -> list["Tree"]:
+def _trees(
+    chunks: Records, tops: list[int], shaded: Collection[tuple[Any, ...]] | None
+) -> list["Tree"]:
     from hcm.report.diagram import Tree
 
-    labels, tops = names(chunks, short=True), _tops(chunks, most)
-    trees = {
-        i: Tree(labels[i], shaded=i in tops if shaded is None else tuple(c["symbols"]) in shaded)
-        for i, c in enumerate(chunks)
-    }
-    for i, chunk in enumerate(chunks):
+    text = names(chunks, short=True)
+    trees = [
+        Tree(own, shaded=tuple(chunk["symbols"]) in (shaded or ()))
+        for own, chunk in zip(text, chunks, strict=True)
+    ]
+    for tree, chunk in zip(trees, chunks, strict=True):
         if len(chunk["symbols"]) <= 3 or len(set(chunk["symbols"])) > 1:  # a long run stays whole
-            trees[i].parts = [trees[part] for part in chunk["parts"]]
-    return [trees[i] for i in tops]
+            parts = labelled_parts(chunk, text)
+            tree.parts = [
+                replace(trees[i], label=own) if own != text[i] else trees[i] for i, own in parts
+            ]
+    return [replace(trees[i], shaded=True) if shaded is None else trees[i] for i in tops]
 
 
 def draw_hierarchies(
@@ -203,11 +226,18 @@ def draw_hierarchies(
     *,
     shaded: Collection[tuple[Any, ...]] | None = None,
     most: int = 30,
+    first: Collection[int] = (),
 ) -> "Figure":
     """Hierarchies side by side, each cut down to about `most` chunks, with their parts below them.
 
-    `shaded` holds the spellings of the chunks to mark, by default those at the top.
+    `shaded` holds the spellings of the chunks to mark, by default those at the top. The chunks
+    with the indices `first` come before those that cover more.
     """
     from hcm.report.diagram import draw_trees
 
-    return draw_trees({title: _trees(chunks, most, shaded) for title, chunks in titled.items()})
+    return draw_trees(
+        {
+            title: _trees(chunks, _tops(chunks, most, first), shaded)
+            for title, chunks in titled.items()
+        }
+    )

@@ -32,11 +32,18 @@ def cohort(members, **more):
 
 
 def shared_lexicon(p, differs=None):
-    effect = {"chunk": [["a"]], "q": [p]}
+    effect = {
+        "chunk": [["a"]],
+        "q": [p],
+        "contrast": ["B − A"],
+        "effect": [2],
+        "low": [1],
+        "high": [3],
+    }
     comparison = {"p": p, "effects": effect, "differs": differs}
     members = [{"subject": str(i), "group": "BA"[i % 2]} for i in range(5)]
     settings = {"study.group": "state", "study.paired": False}
-    return [cell("hcm", cohort(members, comparison=comparison), settings)]
+    return [cell("hcm", cohort(members, comparison=comparison, lexicon={"chunks": []}), settings)]
 
 
 @pytest.mark.parametrize(
@@ -49,6 +56,7 @@ def shared_lexicon(p, differs=None):
 def test_whether_groups_differ_in_a_shared_lexicon(p, differs, answer):
     text = said("cohort", shared_lexicon(p, differs), "subjects")
     assert text.startswith(f"5 subjects, in the groups A (2) and B (3). {answer}")
+    assert text.endswith("“a”: B − A is 2 (1 to 3) per 1,000 symbols.") == (p < 0.05)
 
 
 @pytest.mark.parametrize(("gain", "answer"), [(0.2, "Yes"), (-0.2, "No,"), (0.05, "There is no")])

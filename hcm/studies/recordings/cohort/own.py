@@ -29,7 +29,7 @@ from hcm.studies.recordings.cohort.result import Result
 from hcm.studies.recordings.cohort.shared import groups_verdict, intervals
 from hcm.studies.recordings.own_file.markov import all_tested, markov_methods, markov_table, p_text
 from hcm.studies.recordings.own_file.methods import model_methods, reference_label, track_methods
-from hcm.studies.recordings.own_file.motifs import STABLE, data_name
+from hcm.studies.recordings.own_file.motifs import data_name
 
 Cells = list[Cell[Result]]
 
@@ -250,7 +250,7 @@ def _lexicons(cells: Cells, by: str, *, pictured: bool) -> Iterator[Block]:
             "share": f"{used['share'].sum():.0%}",
         }
         if "stability" in used:
-            row["stable"] = (used["stability"] >= STABLE).sum()
+            row["stable"] = len(motifs.stable)
         row |= {"tested": len(tested), "beyond the chain": len(passed)}
         rows.append(row | {"clearest": ", ".join(labels(passed.head(3), motifs.gap))})
         tests.append(tested.assign(subject=subject, model=model))

@@ -32,7 +32,7 @@ from hcm.stats.permutation import LEVEL
 from hcm.studies.recordings.cohort.design import arguments, resolve
 from hcm.studies.recordings.cohort.result import Change, Design, GroupTests, Lexicon, Result
 from hcm.studies.recordings.cohort.roster import Roster, match, read_entries, without_table
-from hcm.studies.recordings.own_file.result import MarkovTest
+from hcm.studies.recordings.own_file.result import STABLE, MarkovTest
 from hcm.studies.recordings.own_file.run import ChunkChecks, learner
 
 log = logging.getLogger(__name__)
@@ -179,7 +179,7 @@ class Cohort:
         markov: MarkovTest,
         differing: list[Spelling],
     ) -> Lexicon:
-        """The ethogram shows the `differing` chunks or, failing those, the ones that cover most."""
+        """The ethogram shows the `differing` chunks, or those that cover most; stable first."""
         timeline, order = cohort.timeline, result["design"]["groups"]
         repertoire, (chunks, spans) = (
             Repertoire.of(model, timeline.alphabet),
@@ -187,7 +187,11 @@ class Cohort:
         )
         records = chunk_records(chunks)
         named = dict(zip(repertoire.spellings, names(records, short=True), strict=False))
-        shown = list(dict.fromkeys(differing or covering(model, timeline)))[: MOST_CHUNKS - 1]
+        stability = self.checks.stability(job, model, timeline, result["rows"][0]["fit_seconds"])
+        values = stability["chunks"] if stability else []
+        stable = {s for s, value in zip(named, values, strict=False) if (value or 0) >= STABLE}
+        candidates = dict.fromkeys(differing or covering(model, timeline))
+        shown = sorted(candidates, key=lambda chunk: chunk not in stable)[: MOST_CHUNKS - 1]
         members = cohort.rows.sort_values("group", key=lambda g: g.map(order.index), kind="stable")
         titles = (members["group"] + ": " + members["subject"]).str.removeprefix(": ")
         if len(members) > 1 == members["subject"].nunique():
@@ -204,8 +208,8 @@ class Cohort:
             parse=stored_parse(chunks, spans, timeline),
             recordings=recordings_of(timeline),
         )
-        if stable := self.checks.stability(job, model, timeline, result["rows"][0]["fit_seconds"]):
-            lexicon["stability"] = stable
+        if stability:
+            lexicon["stability"] = stability
         return lexicon
 
 

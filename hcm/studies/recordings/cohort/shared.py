@@ -9,7 +9,7 @@ from hcm.analysis.group_figures import draw_effects, draw_rates
 from hcm.analysis.groups import TRANSITIONS
 from hcm.analysis.subjects import PER
 from hcm.report.blocks import Answer, Block, Figure, Heading, Table, Text
-from hcm.report.hierarchy import labels, name, symbol_gap
+from hcm.report.hierarchy import label_gap, labels, name, symbol_gap
 from hcm.report.wording import counted, listed, with_interval
 from hcm.results.cell import Cell
 from hcm.stats.classification import REPEATS
@@ -26,6 +26,7 @@ from hcm.studies.recordings.cohort.result import GroupTests, Result
 from hcm.studies.recordings.own_file.markov import markov_blocks, markov_methods, p_is, p_text
 from hcm.studies.recordings.own_file.methods import model_methods, reference_label, track_methods
 from hcm.studies.recordings.own_file.motifs import Motifs, data_name
+from hcm.studies.recordings.own_file.result import STABLE
 
 _LISTED, _PANELS = 12, 6
 _ASPECTS = {
@@ -91,7 +92,15 @@ def _answer(cell: Cell[Result]) -> str:
     effects = pd.DataFrame(tests["effects"])
     found = effects["chunk"][effects["q"] < LEVEL].map(tuple).nunique()
     tested = counted(effects["chunk"].map(tuple).nunique(), "chunk or symbol", "chunks and symbols")
-    return f"{text}. The rate differs for {found or 'none'} of {tested}."
+    text += f". The rate differs for {found or 'none'} of {tested}"
+    if not found:
+        return f"{text}."
+    clearest, per = effects.head(1), PER[cell.result["time_unit"]][1]
+    (chunk,), (effect,) = (
+        labels(clearest, label_gap(cell.result["lexicon"]["chunks"])),
+        intervals(clearest, ["effect", "low", "high"]),
+    )
+    return f"{text}, most clearly for “{chunk}”: {clearest['contrast'][0]} is {effect} {per}."
 
 
 def _findings(cell: Cell[Result]) -> Iterator[Block]:
@@ -100,9 +109,11 @@ def _findings(cell: Cell[Result]) -> Iterator[Block]:
     if "comparison" in result:
         yield from _comparison(cell, motifs, stem)
     yield Heading("The chunks")
-    cover = f"{counted(len(motifs.used), 'chunk')} in use, over {motifs.used['share'].sum():.0%}"
+    cover = (
+        f"Its parse uses {counted(len(motifs.used), 'chunk')}, for {motifs.used['share'].sum():.0%}"
+    )
     yield Text(
-        f"One lexicon was learned from all recordings, blind to the groups. It has {cover} of the "
+        f"One lexicon was learned from all recordings, blind to the groups. {cover} of the "
         f"symbols. {motifs.stability_sentence()}"
     )
     yield ethogram(cell, stem)
@@ -178,9 +189,11 @@ def _comparison(cell: Cell[Result], motifs: Motifs, stem: str) -> Iterator[Block
 def _effects(
     cell: Cell[Result], measures: dict[str, pd.DataFrame], stem: str, suffix: str
 ) -> Iterator[Block]:
-    """The clearest of one term's. `suffix` tells its figures and table from another term's."""
+    """The clearest of one term's, with unstable chunks last. `suffix` tells it from other terms."""
     top = {
-        key: table[table["q"] < LEVEL].head(_LISTED if key == "effects" else _LISTED // 3)
+        key: table[table["q"] < LEVEL]
+        .sort_values("stability", key=lambda own: own < STABLE, kind="stable")
+        .head(_LISTED if key == "effects" else _LISTED // 3)
         for key, table in measures.items()
         if key != "contrasts"
     }
@@ -265,9 +278,9 @@ def shared_methods(cells: list[Cell[Result]]) -> Iterator[str]:
     )
     if "comparison" in result:
         tests = result["comparison"]
-        measured = [f"each chunk's and symbol's occurrences {PER[result['time_unit']][1]}"]
+        measured = [f"the occurrences of every chunk {PER[result['time_unit']][1]}"]
         if tests.get("order", {}).get("chunk"):
-            measured.append("the ratio of observed to expected transitions and chunks")
+            measured.append("the ratio of observed to expected counts")
         if tests.get("durations", {}).get("chunk"):
             measured.append("each symbol's mean duration")
         yield f"We measured in each subject {listed(measured)}."

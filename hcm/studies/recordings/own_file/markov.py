@@ -115,9 +115,8 @@ def markov_methods(test: MarkovTest, min_bout: int | None) -> str:
     )
     if min_bout is not None:
         text += (
-            "No shuffle mixed subjects, and copies of a sequence counted once. A chunk also had to "
-            "pass with each run of one label counted once, without bouts of under "
-            f"{min_bout} frames where labels last for many, and given the passing chunks inside "
-            "it. "
+            "No shuffle mixed subjects, and copies of a sequence counted once. A chunk had to pass "
+            "also when each run of one label counted once; when, in labels of frames, bouts of "
+            f"under {min_bout} frames were left out; and for what it adds to other passing chunks. "
         )
     return text + f"The false discovery rate was held at {LEVEL:.0%} (Benjamini and Hochberg)."

@@ -22,6 +22,7 @@ from hcm.report.hierarchy import (
     draw_hierarchies,
     graphml,
     label_gap,
+    labelled_parts,
     name,
     names,
     symbol_gap,
@@ -30,9 +31,8 @@ from hcm.report.style import LIGHT_GREY, PALE
 from hcm.report.wording import counted
 from hcm.results.cell import Cell
 from hcm.studies.recordings.own_file.markov import markov_table, p_text
-from hcm.studies.recordings.own_file.result import MarkovTest, Stability
+from hcm.studies.recordings.own_file.result import STABLE, MarkovTest, Stability
 
-STABLE = 0.75  # the share of resamples from which a stable chunk is learned again
 _LISTED = 20
 _SHOWN_SEQUENCES, _SHOWN_CHUNKS, _DRAWN_CHUNKS = 12, 150, 1000
 _PROGRAMS = {"audacity": "Audacity", "textgrid": "Praat", "raven": "Raven"}
@@ -52,6 +52,7 @@ class Motifs:
         table: Every chunk, by its index in `chunks`: the stable ones first, and then those that
             cover most.
         used: The rows of the longer chunks that the parse has at top level.
+        stable: Those of them that are learned again from most halves of the data.
         families: For each of those, its label without the number of repeats: abbbc is ab⁺c.
     """
 
@@ -81,6 +82,7 @@ class Motifs:
             tested.index = [index[chunk] for chunk in tested.pop("chunk")]
             table = table.join(tested)
         self.table, self.used = table, table[(table["length"] > 1) & (table["uses"] > 0)]
+        self.stable = self.used[self.used["stability"] >= STABLE] if stability else self.used[:0]
         self.families = self._families()
 
     def _families(self) -> pd.Series:
@@ -117,7 +119,7 @@ class Motifs:
     def stability_sentence(self) -> str:
         if self.stability is None or self.used.empty:
             return ""
-        stable = self.used[self.used["stability"] >= STABLE]
+        stable = self.stable
         count, share = len(self.used), stable["share"].sum()
         meaning = f"(learned again from most random halves of the {self.stability['unit']})"
         if count == 1:
@@ -166,7 +168,7 @@ class Motifs:
         )
         if "forms" in top:
             columns["commonest forms"] = top["forms"]
-            caption += " In a pattern, b+ repeats, and [b|d] is either."
+            caption += " In a pattern, + marks a place that repeats, and [ | ] one that varies."
         if any(re.search("[⁰¹²³⁴-⁹]", text) for own in columns.values() for text in own):
             caption += " A raised number counts repeats."
         columns["uses"] = top["uses"]
@@ -177,14 +179,18 @@ class Motifs:
             columns["beyond the chain: q"] = top["q"].map(p_text, na_action="ignore")
         parts = [self.chunks[i]["parts"] for i in top.index]
         if any(len(self.chunks[part]["symbols"]) > 1 for own in parts for part in own):
-            columns["made of"] = [" · ".join(self.labels[part] for part in own) for own in parts]
+            columns["made of"] = [
+                " · ".join(text for _, text in labelled_parts(self.chunks[i], self.labels))
+                for i in top.index
+            ]
         return Table("commonest", pd.DataFrame(columns), caption, latex=True)
 
     def hierarchy(self, figure: str, file: str) -> Iterator[Block]:
         """Under these names."""
         if len(self.used):
-            caption = "The chunks that cover most. Under each stand its parts, in their order."
-            yield Figure(figure, draw_hierarchies({"": self.chunks}), caption)
+            caption = "The first of these chunks. Under each stand its parts, in their order."
+            drawing = draw_hierarchies({"": self.chunks}, first=set(self.stable.index))
+            yield Figure(figure, drawing, caption)
         yield File(f"{file}.graphml", graphml(self.chunks), "holds the whole hierarchy.")
 
     def _pieces(self, most: int) -> list[list[tuple[str, str | None]]]:

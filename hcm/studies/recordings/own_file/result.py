@@ -7,6 +7,8 @@ from hcm.bench import Fitted, Metrics, ReferenceBits
 from hcm.core.alphabet import Symbol
 from hcm.report.hierarchy import ChunkRecord
 
+STABLE = 0.75  # the share of resamples from which a stable chunk is learned again
+
 
 class Row(Metrics, Fitted):
     """A row of results.csv."""

@@ -30,7 +30,7 @@ from hcm.studies.recordings.own_file.result import MarkovTest, Result, Stability
 log = logging.getLogger(__name__)
 
 _NO_COINCIDENCE = 30  # a held-out sequence this long that training also has is probably a copy
-_RESAMPLED, _PAIRS = 100_000, (2, 10)  # symbols to learn for stability; the fewest and most passes
+_RESAMPLED, _PAIRS = 50_000, (2, 5)  # symbols to learn for stability; the fewest and most passes
 _NOTICEABLE = 3  # seconds of waiting that get a word of explanation
 
 
@@ -123,7 +123,8 @@ class OwnFile:
         split = split_of(job.data, {}, job.seed)
         if split.reading is None:
             raise InputError("study=own_file needs a source whose Split has a reading")
-        model, fitting = job.fitted(split, checkpoint=key if self.keep else None, validate=True)
+        kept = key if self.keep else None
+        model, fitting = job.fitted(split, checkpoint=kept, validate=job.is_searched)
         metrics = measure(model, split, job.stream("evaluation", None, 0), track=job.track)
         timeline, trained = Timeline.of(split.reading), training_lengths(split)
         has_chunks = can(model, HasChunks)
