@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import entr
 
 from hcm.core.alphabet import END
 
@@ -90,6 +91,12 @@ class Alignment:
     @cached_property
     def in_background(self) -> np.ndarray:
         return (self.place == BACKGROUND) & (self.text != END)
+
+    @property
+    def entropy(self) -> float:
+        """Of a symbol of the text, in nats."""
+        counts = np.bincount(self.text[self.text != END])
+        return float(entr(counts / counts.sum()).sum())
 
     @property
     def coverage(self) -> float:

@@ -52,6 +52,7 @@ class Estimate:
         """The usual symbol, or one of those that stand in for it at other places."""
         atoms, totals, rows = given.shape[1], given.sum(axis=1), np.arange(len(given))
         rate = self._shared_rate(totals - given[rows, self.usual], totals, 2 * self._noise)
+        self.substituted = rate
         self.cap = min(CAP * rate, 0.95)
         self.surcharge = -np.log(self.cap)
         seen = given > 0
@@ -75,6 +76,7 @@ class Estimate:
         expected = np.empty(yes.shape)
         for kind in (SKIP, INSERT):
             expected[:, kind] = self._shared_rate(yes[:, kind], totals[:, kind], self._noise)
+        self.intact = (1 - self.substituted) * (1 - expected[:, SKIP].max(initial=0))
         for kind in (SKIP_TOO, INSERT_MORE):
             asked = totals[:, kind] > 0
             rates = yes[asked, kind] / totals[asked, kind]

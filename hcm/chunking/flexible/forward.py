@@ -15,7 +15,6 @@ from hcm.chunking.flexible.alignment import (
     SKIP_TOO,
     STAY,
 )
-from hcm.chunking.flexible.templates import Templates
 from hcm.core.alphabet import END
 from hcm.core.jit import lean_kernel
 
@@ -39,12 +38,6 @@ class Automaton(NamedTuple):
     extra: np.ndarray  # [symbol, template]
     background: np.ndarray  # the probability of each symbol there
     follows: np.ndarray  # as `Units.follows` gives it
-
-    @classmethod
-    def of(cls, templates: Templates, background: np.ndarray, follows: np.ndarray) -> "Automaton":
-        emit, extra = (np.ascontiguousarray(a.T) for a in (templates.emit, templates.extra))
-        offsets, repeats, choose = templates.offsets, templates.repeats, templates.choose
-        return cls(offsets, repeats, choose, emit, extra, background, follows)
 
 
 class Belief(NamedTuple):

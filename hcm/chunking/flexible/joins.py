@@ -1,6 +1,8 @@
 """New templates, made by joining neighbours in a parse, as HCM does."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +10,7 @@ from scipy.special import xlogy
 
 from hcm.chunking.flexible.alignment import BACKGROUND, Alignment, ranges
 from hcm.chunking.flexible.units import Groups, Units
+from hcm.core.alphabet import END
 
 ENTRY = 3.0  # nats that a template costs, besides naming its parts
 _SURE = 0.8  # the share of a unit's uses that must have one neighbour for it to be sure of it
@@ -21,15 +24,15 @@ class Join(NamedTuple):
     at: np.ndarray
 
 
-def least_saving(added: np.ndarray) -> np.ndarray:
+def least_saving(added: np.ndarray, entropy: float) -> np.ndarray:
     """The nats that each occurrence must save, if a chunk adds so many places to its longest part.
 
     In enough data the faintest dependence pays for a chunk. This keeps the list from growing so.
     """
-    return WORTH * np.clip(added, 1, LONG)
+    return min(WORTH, PER * entropy) * np.clip(added, 1, LONG)
 
 
-WORTH, LONG = 0.4, 5
+WORTH, LONG, PER = 0.4, 5, 0.135
 
 
 def sure_joins(units: Units, max_length: int, *, one_sided: bool) -> list[Join]:
@@ -76,13 +79,19 @@ def paying_joins(
 
     `nats` is what each unit costs now. A join is added to `tried`, and is not offered again.
     """
-    found = []
+    found, entropy = [], units.alignment.entropy
+    old = units.alignment
+    is_series = np.bincount(old.templates, old.again, len(old.sizes)) > STICKY * old.uses
+    is_series = np.append(np.zeros(units.atoms, dtype=bool), is_series)
     for length, groups, slot_nats in _strings(units):
         names = units.names[groups.at[groups.firsts, None] + np.arange(length)]
         sizes, total = units.sizes[names], units.uses.sum()
         saved = _saved_nats(groups, length, nats, total) - slot_nats
-        saved -= groups.counts * least_saving(sizes.sum(axis=1) - sizes.max(axis=1))
+        saved -= groups.counts * least_saving(sizes.sum(axis=1) - sizes.max(axis=1), entropy)
         saved -= np.log(total / units.uses[names]).sum(axis=1) + ENTRY
+        in_series = _again(groups, length) > SERIES * groups.counts
+        saved[is_series[names].any(axis=1) & ~in_series] = 0
+        saved[(names[:, 0] == names[:, -1]) & (names[:, 0] >= units.atoms)] = 0
         good = np.flatnonzero((saved > 0) & (sizes.sum(axis=1) <= max_length))
         good = good[np.argsort(-saved[good], kind="stable")[: 8 * most]]
         found += [(saved[group], length, groups.members(group)) for group in good]
@@ -101,12 +110,20 @@ def paying_joins(
     return joins
 
 
+SERIES, STICKY = 0.1, 0.3
+
+
+def _again(groups: Groups, length: int) -> np.ndarray:
+    """How often each group's string comes straight after itself."""
+    follows_itself = np.diff(groups.at, prepend=0) == length
+    follows_itself[groups.firsts] = False
+    return groups.sums(follows_itself)
+
+
 def _saved_nats(groups: Groups, length: int, nats: np.ndarray, total: int) -> np.ndarray:
     """By naming each group's string once, and not its units. It may tend to follow itself."""
     spent, count = np.append(0, nats.cumsum()), groups.counts
-    follows_itself = np.diff(groups.at, prepend=0) == length
-    follows_itself[groups.firsts] = False
-    again = groups.sums(follows_itself)
+    again = _again(groups, length)
     fresh = count - again
     in_series = ENTRY - xlogy(fresh, fresh / total * fresh / count) - xlogy(again, again / count)
     then = np.minimum(in_series, count * np.log(total / count))
@@ -125,6 +142,27 @@ def _strings(units: Units) -> Iterator[tuple[int, Groups, np.ndarray | float]]:
         count, count / groups.counts[group]
     )
     yield 3, groups, np.bincount(group, nats, len(groups.counts))
+
+
+def openers(text: np.ndarray, atoms: int) -> np.ndarray:
+    """For each symbol, how clearly it tends to begin a sequence. For most that is 0."""
+    counts = np.bincount(text[text != END], minlength=atoms)
+    starts = np.bincount(text[(np.roll(text, 1) == END) & (text != END)], minlength=atoms)
+    starts[-1] = 0  # the rare symbols
+    return starts**1.5 / (counts + 50) * (starts > 2 * counts * starts.sum() / counts.sum())
+
+
+def opening_joins(units: Units, opens: np.ndarray, max_length: int, most: int) -> list[Join]:
+    """The strings that recur if a text without templates is cut before each opening symbol."""
+    names = units.names
+    is_end, opening = names == END, opens[names] > 0
+    cuts = np.flatnonzero(is_end | np.roll(is_end, 1) | (opening & ~np.roll(opening, 1)))
+    found = defaultdict(list)
+    for start, stop in pairwise(cuts.tolist()):
+        if 1 < stop - start <= max_length:
+            found[stop - start, names[start:stop].tobytes()].append(start)
+    joins = [Join(length, np.array(at)) for (length, _), at in found.items() if len(at) > 1]
+    return sorted(joins, key=lambda join: -len(join.at))[:most]
 
 
 def joined(units: Units, joins: list[Join]) -> Alignment:

@@ -35,6 +35,8 @@ class FlexibleHCM(ChunkModel):
     and has nothing to tune.
 
     Args:
+        context: Also predict from counts of what follows the last symbols. Without it the chunks
+            are the same, the fit is faster, and `memory` does nothing.
         memory: Also predict from what the sequence being read has shown so far. Nothing of it is
             kept for the next sequence, and the chunks are the same either way.
         max_length: No chunk gets more places than this. A place that repeats counts once.
@@ -47,7 +49,8 @@ class FlexibleHCM(ChunkModel):
     _predictor: Predictor
     _words: Words | np.ndarray  # or the text to learn them from, so that a fit does not pay for it
 
-    def __init__(self, *, memory: bool = True, max_length: int = 256) -> None:
+    def __init__(self, *, context: bool = True, memory: bool = True, max_length: int = 256) -> None:
+        self.context = check_flag("context", context)
         self.memory = check_flag("memory", memory)
         self.max_length = check_int("max_length", max_length, 1, MAX_LENGTH)
 
@@ -61,7 +64,7 @@ class FlexibleHCM(ChunkModel):
     @property
     def adaptation(self) -> str | None:
         """How it learns from a sequence as it reads."""
-        return "counts" if self.memory else None
+        return "counts" if self.context and self.memory else None
 
     @property
     @locked
@@ -85,9 +88,11 @@ class FlexibleHCM(ChunkModel):
         parser = Parser.of(coding, alignment, levels)
         self._hierarchy = Hierarchy.counted(parser, entries, corpus.text)
         self._listed = self._hierarchy.chunks(corpus.alphabet)
-        self._predictor = Predictor.learn(
-            corpus.text, sample, alignment, coding, max_length=self.max_length, memory=self.memory
-        )
+        if self.context:
+            options = {"max_length": self.max_length, "memory": self.memory}
+            self._predictor = Predictor.learn(corpus.text, sample, alignment, coding, **options)
+        else:
+            self._predictor = Predictor.of_templates(corpus.text, alignment, coding)
         self._words = np.append(corpus.text[:-1][: words.MOST_SYMBOLS], np.int32(END))
 
     def _chunks(self) -> list[Chunk]:

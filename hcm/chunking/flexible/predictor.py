@@ -28,6 +28,7 @@ _HELD_OUT = 0.2  # the share of the text on which the gate is fitted
 _FEWEST_SYMBOLS = 100  # from which some are held out
 _CLEAR = 0.003  # the share of the held-out bits that a more complex predictor must save
 _USUAL_GATE = np.array([-1.0, 0, 0, 0, 0, 0])  # the mean of the gate's prior
+_OPEN_GATE = np.array([5.0, 0, 0, 0, 0, 0])
 _SUREST = 20.0  # log odds of the gate, so that neither weight rounds to 0
 
 
@@ -36,7 +37,9 @@ class Expert:
     """The templates as a predictor over the whole alphabet."""
 
     coding: Coding
-    automaton: Automaton
+    templates: Templates
+    background: np.ndarray  # the probability of each symbol there
+    follows: np.ndarray  # as `Units.follows` gives it
     gate: np.ndarray  # the weight of each cue in the log odds on the templates
 
     @classmethod
@@ -45,7 +48,18 @@ class Expert:
         templates = Estimate(alignment, atoms, FINAL_NOISE).templates
         counts = np.bincount(alignment.text[alignment.in_background], minlength=atoms) + 0.5
         follows = Units(alignment, atoms, np.zeros(atoms + 1, dtype=bool)).follows()
-        return cls(coding, Automaton.of(templates, counts / counts.sum(), follows), gate)
+        return cls(coding, templates, counts / counts.sum(), follows, gate)
+
+    @cached_property
+    def automaton(self) -> Automaton:
+        """If the alphabet has no rare symbol, the others share what was kept for those."""
+        templates, exists = self.templates, np.bincount(self._columns, None, self.coding.atoms) > 0
+        emit, extra, background = (
+            np.ascontiguousarray((rows * exists / (rows @ exists)[..., None]).T)
+            for rows in (templates.emit, templates.extra, self.background)
+        )
+        offsets, repeats, choose = templates.offsets, templates.repeats, templates.choose
+        return Automaton(offsets, repeats, choose, emit, extra, background, self.follows)
 
     @cached_property
     def _columns(self) -> np.ndarray:
@@ -110,7 +124,7 @@ class Expert:
 
     def state(self) -> dict[str, Any]:
         """The templates are the parser's."""
-        arrays = self.automaton.background, self.automaton.follows, self.gate
+        arrays = self.background, self.follows, self.gate
         return dict(zip(("background", "follows", "gate"), map(pack_array, arrays), strict=True))
 
     @classmethod
@@ -120,7 +134,7 @@ class Expert:
             raise ValueError("the weights of the gate are impossible")
         background = distributions(state["background"], (coding.atoms,))
         follows = distributions(state["follows"], (count + 2, count + 1))
-        return cls(coding, Automaton.of(templates, background, follows), gate)
+        return cls(coding, templates, background, follows, gate)
 
 
 class Predictor:
@@ -164,10 +178,17 @@ class Predictor:
         counts = CompressiveHCM(memory=memory, max_length=length).fit(Corpus(alphabet, text))
         return cls(counts, expert)
 
+    @classmethod
+    def of_templates(cls, text: np.ndarray, alignment: Alignment, coding: Coding) -> "Predictor":
+        """The templates predict all but alone. The counts are of single symbols."""
+        corpus = Corpus(Alphabet(range(coding.size)), text)
+        counts = CompressiveHCM(context=False, max_length=1).fit(corpus)
+        return cls(counts, Expert.of(coding, alignment, _OPEN_GATE))
+
     @property
     def n_parameters(self) -> int:
         expert = self._expert
-        return self._counts.n_parameters + (expert.automaton.follows.size + CUES if expert else 0)
+        return self._counts.n_parameters + (expert.follows.size + CUES if expert else 0)
 
     def _counted(self, sequences: list[np.ndarray]) -> np.ndarray:
         return np.exp2(-np.concatenate(self._counts.surprisal(sequences)))
@@ -187,7 +208,7 @@ class Predictor:
     def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
         if not self._expert:
             return self._counts._sample(n, rng)
-        return self._expert.sample(_Slow(self._counts), rng.random(n))
+        return self._expert.sample(self._counts._cursor(), rng.random(n))
 
     def state(self) -> dict[str, Any]:
         return {"counts": to_body(self._counts), "expert": self._expert and self._expert.state()}
@@ -208,14 +229,3 @@ def restore_counts(body: dict[str, Any], size: int) -> CompressiveHCM:
 
 def _is_better(chances: np.ndarray, others: np.ndarray) -> bool:
     return bool(np.log(chances).sum() > (1 - _CLEAR) * np.log(others).sum())
-
-
-class _Slow:
-    def __init__(self, counts):
-        self.counts, self.past = counts, []
-
-    def row(self):
-        return self.counts._predict_proba(np.array([*self.past[-32:], 0], dtype=np.int32))[-1]
-
-    def take(self, code):
-        self.past.append(code)

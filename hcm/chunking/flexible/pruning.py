@@ -33,7 +33,7 @@ def pruned(
     is_variant, owns = trial.relations(repeating)
     owns &= old.sizes >= shortest
     largest = np.where(trial.handed[:, :-1] > old.uses[:, None] / 2, old.sizes, 1).max(axis=1)
-    least = np.where(is_variant, VARIANT * old.sizes, KEEP * least_saving(old.sizes - largest))
+    least = KEEP * least_saving(old.sizes - largest, old.entropy)
     margin = trial.lost_nats() / old.uses - least
     if DEBUG:
         print(np.c_[old.uses, old.sizes, margin, is_variant, owns].round(1))
@@ -63,7 +63,7 @@ class _Without:
         self.is_flank = old.in_background[self.at] & ~is_end
         self.is_own = ~(self.is_flank | is_end)
         text = np.where(is_end, np.int32(END), old.text[self.at])
-        self.new = align(Costs.of(_tolerant(estimate.templates)), text, self.chain, self.source)
+        self.new = align(Costs.of(tolerant(estimate.templates)), text, self.chain, self.source)
 
     def _by_source(self, source: np.ndarray, column: np.ndarray, columns: int) -> np.ndarray:
         counts = np.bincount(source * columns + column % columns, minlength=self.count * columns)
@@ -164,7 +164,7 @@ def naming_nats(uses: np.ndarray, repeated: np.ndarray) -> np.ndarray:
     return xlogy(uses, uses) - xlogy(repeated, repeated) - 2 * xlogy(fresh, fresh)
 
 
-def _tolerant(templates: Templates) -> Templates:
+def tolerant(templates: Templates) -> Templates:
     """With more errors allowed, so that a template can take over a variant of itself."""
     choose = np.where(templates.choose > 0, 0.9 * templates.choose + 0.05, 0)
     emit = 0.8 * templates.emit + 0.2 * templates.usually

@@ -8,7 +8,7 @@ from hcm.core.alphabet import END
 
 _REPEATS = 0.2  # the share of its visits in which a place must give several symbols to repeat
 EDGE = 0.15
-PRESENT = 0.75
+PRESENT = 0.8
 
 
 def revised(estimate: Estimate, chain: np.ndarray, max_length: int) -> Alignment:
@@ -23,7 +23,9 @@ def revised(estimate: Estimate, chain: np.ndarray, max_length: int) -> Alignment
     added &= (np.bincount(owner, kept * 1 + added) <= max_length)[owner]
 
     # Two neighbours with the same symbol are one place, unless there are always two.
-    unsteady = old.repeats | (old.visits < (1 - _REPEATS) * uses) | _often_repeats(old)
+    unsteady = (
+        old.repeats | (old.visits < (1 - _REPEATS) * estimate.intact * uses) | _often_repeats(old)
+    )
     merged = kept & np.roll(kept & ~added, 1) & (usual == np.roll(usual, 1))
     merged &= (owner == np.roll(old.owner, 1)[:-1]) & (unsteady | np.roll(unsteady, 1))
 
@@ -35,7 +37,36 @@ def revised(estimate: Estimate, chain: np.ndarray, max_length: int) -> Alignment
     sizes = np.bincount(np.repeat(owner, 2)[columns], minlength=len(old.sizes))
     repeats = np.zeros(columns.sum(), dtype=bool)
     new = Alignment(old.text, sizes, repeats, place, ~stays, old.first).tidied()
-    return _with_repeats(new, estimate.usually)
+    return _unrolled(_with_repeats(new, estimate.usually), estimate.intact, max_length)
+
+
+def _unrolled(old: Alignment, intact: float, max_length: int) -> Alignment:
+    """A place that nearly always gives the same few symbols becomes that many places."""
+    at, places = np.arange(len(old.text)), len(old.repeats)
+    rank = at - np.maximum.accumulate(np.where(old.stayed | old.inserted, 0, at))
+    matched = old.matched
+    reach = np.minimum(rank[matched], _UNROLLED)
+    reached = np.bincount(
+        old.place[matched] * (_UNROLLED + 1) + reach, minlength=places * (_UNROLLED + 1)
+    )
+    shares = reached.reshape(places, _UNROLLED + 1) / np.maximum(old.visits, 1)[:, None]
+    times = (shares > _REPEATS).sum(axis=1)
+    steady = shares[np.arange(places), times - 1] > STEADY * intact**times
+    steady &= old.repeats & (times <= _UNROLLED)
+    steady &= (np.bincount(old.owner[:-1], np.where(steady, times, 1)) <= max_length)[
+        old.owner[:-1]
+    ]
+    times = np.where(steady, times, 1)
+    low = np.append(times.cumsum() - times, BACKGROUND)
+    place = low[old.place] + np.minimum(rank, np.append(times, 1)[old.place] - 1)
+    place[old.inserted] = place[np.maximum.accumulate(np.where(old.inserted, 0, at))[old.inserted]]
+    sizes = np.bincount(old.owner[:-1], times, len(old.sizes)).astype(np.int64)
+    repeats = np.repeat(old.repeats & ~steady, times)
+    return Alignment(old.text, sizes, repeats, place, old.inserted, old.first)
+
+
+_UNROLLED = 4
+STEADY = 0.9
 
 
 def _often_repeats(alignment: Alignment) -> np.ndarray:
@@ -54,7 +85,7 @@ def _weak_edges(estimate: Estimate, chain: np.ndarray, kept: np.ndarray) -> np.n
     mostly = estimate.symbols.counts.max(axis=1) / old.uses[old.owner[:-1]]
     weak = (outside - inside < EDGE * old.visits) & (mostly < 0.6)
     weak |= estimate.usual == len(estimate.usually) - 1  # the rare symbols
-    weak |= old.visits < PRESENT * old.uses[old.owner[:-1]]
+    weak |= old.visits < PRESENT * estimate.intact * old.uses[old.owner[:-1]]
     strong, owner = np.append(0, (~weak).cumsum()), old.owner[:-1]
     return (strong[1:] == strong[old.offsets[owner]]) | (
         strong[:-1] == strong[old.offsets[owner + 1]]
@@ -84,7 +115,7 @@ def _with_repeats(old: Alignment, usually: np.ndarray) -> Alignment:
     return Alignment(text, old.sizes, repeats, place, old.inserted, first)
 
 
-def rotated(estimate: Estimate) -> Alignment:
+def rotated(estimate: Estimate, opens: np.ndarray) -> Alignment:
     """Let each template that is said again and again begin where its series begin.
 
     Within a series, "abc abc abc" and "a bca bca bc" cost the same. Only its start tells.
@@ -97,6 +128,9 @@ def rotated(estimate: Estimate) -> Alignment:
         votes = np.zeros(old.sizes[k])
         for start in old.starts[leads & (old.templates == k)][:50].tolist():
             votes[_earliest_place(old, fits, k, start)] += 1
+        opening = opens[estimate.usual[old.offsets[k] : old.offsets[k + 1]]]
+        if opening.any():
+            votes = (votes + 2) * (opening > opening.max() / 2)
         if votes.max() > votes[0] + 1:
             turns[k] = votes.argmax()
     owner = old.owner[old.place]

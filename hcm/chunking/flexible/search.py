@@ -18,10 +18,18 @@ from scipy.special import xlogy
 from hcm.chunking.flexible.alignment import BACKGROUND, Alignment
 from hcm.chunking.flexible.background import LEVELS, Contexts
 from hcm.chunking.flexible.estimate import Estimate
-from hcm.chunking.flexible.joins import ENTRY, joined, paying_joins, sure_joins
+from hcm.chunking.flexible.joins import (
+    ENTRY,
+    joined,
+    openers,
+    opening_joins,
+    paying_joins,
+    sure_joins,
+)
 from hcm.chunking.flexible.pruning import naming_nats, pruned
 from hcm.chunking.flexible.revision import revised, rotated
 from hcm.chunking.flexible.units import Units, repeating_symbols
+from hcm.chunking.flexible.variants import merged
 from hcm.chunking.flexible.viterbi import Costs, align
 from hcm.core.alphabet import END
 
@@ -33,7 +41,9 @@ _STEREOTYPED = 0.45  # the share of a text that sure chunks cover
 _SYNTAX = 0.1  # nats that one chunk tells of the next
 
 Report = Callable[[Alignment], None]
-TRACE = None
+_SERIES = 0.25
+SEEDED_ROUNDS = 6
+PRE = 3
 
 
 def search(text: np.ndarray, atoms: int, max_length: int, report: Report) -> tuple[Alignment, int]:
@@ -47,6 +57,12 @@ def search(text: np.ndarray, atoms: int, max_length: int, report: Report) -> tup
         steps.settle(rounds=2)
         return steps.alignment, 1
     steps.settle()
+    if steps.alignment.again.sum() > _SERIES * max(len(steps.alignment.starts), 1):
+        other = Steps(Alignment.empty(text), atoms, max_length, report)
+        other.start_from_openers()
+        other.go_rounds(SEEDED_ROUNDS)
+        other.settle()
+        steps = min(steps, other, key=Steps.nats)
     free, free_nats = steps.alignment, steps.nats()
     if len(steps.contexts.choose(free.in_background)) == 1:
         return free, 1
@@ -58,7 +74,7 @@ def search(text: np.ndarray, atoms: int, max_length: int, report: Report) -> tup
     is_short = LEVELS - 1 not in steps.strengths
     everything = text != END
     first_order = steps.contexts.costs(steps.contexts.choose(everything, 2), everything).sum()
-    if not is_short and free_nats < first_order:
+    if not is_short:
         return free, 1
     steps.go_rounds(_LATER_ROUNDS)
     steps.settle()
@@ -73,6 +89,7 @@ class Steps:
         self.levels = 1  # of contexts that the background may use
         self._atoms, self._max_length, self._report = atoms, max_length, report
         self._repeating = repeating_symbols(alignment.text, atoms)
+        self.opens = np.zeros(atoms)
         self._noise = FINAL_NOISE
         self._tried: set[tuple[int, ...]] = set()
         self._fit_background()
@@ -81,6 +98,9 @@ class Steps:
         """Templates are judged by the chain as it would be without them, counted in all the text."""
         self.strengths = self.contexts.choose(self.alignment.in_background, self.levels)
         self._chain = self.contexts.costs(self.strengths, self.alignment.text != END)
+        outside = self.contexts.costs({0: self.strengths[0]}, self.alignment.in_background)
+        if len(self.strengths) == 1:
+            self._chain = np.minimum(self._chain, outside)
 
     def _estimate(self) -> Estimate:
         return Estimate(self.alignment, self._atoms, self._noise)
@@ -98,7 +118,7 @@ class Steps:
             self._parse()
             self._revise()
             if len(self.alignment.sizes):
-                self.alignment = rotated(self._estimate())
+                self.alignment = rotated(self._estimate(), self.opens)
             self._parse()
             deleted = self._prune()
             self._fit_background()
@@ -110,6 +130,7 @@ class Steps:
     def settle(self, rounds: int = 8) -> None:
         """Add no template, and go on until none is deleted."""
         for done in range(rounds):
+            self.join_sure(one_sided=False)
             self._fit_background()
             self._parse()
             self._revise()
@@ -124,6 +145,18 @@ class Steps:
             if room <= 0:
                 break
             self.alignment = joined(units, sorted(joins, key=lambda join: -len(join.at))[:room])
+
+    def start_from_openers(self) -> None:
+        """Make a template of each string from one opening symbol to the next that recurs."""
+        self.opens, self._noise = openers(self.alignment.text, self._atoms), _SEARCH_NOISE
+        units = self.units()
+        if joins := opening_joins(units, self.opens, self._max_length, MOST_TEMPLATES):
+            self.alignment = joined(units, joins)
+        for _ in range(PRE):
+            self._parse()
+            self._revise()
+            if len(self.alignment.sizes):
+                self.alignment = merged(self._estimate())
 
     def _join_paying(self) -> int:
         units, templates = self.units(), self._estimate().templates
@@ -153,6 +186,7 @@ class Steps:
         """Returns how many templates went. In a chain, one sure step is nothing special."""
         before, shortest = len(self.alignment.sizes), 3 if self.levels > 1 else 2
         if before:
+            self.alignment = merged(self._estimate())
             self.alignment = pruned(self._estimate(), self._chain, self._repeating, shortest)
         return before - len(self.alignment.sizes)
 

@@ -9,6 +9,7 @@ from hcm.chunking.flexible.alignment import BACKGROUND, Alignment
 from hcm.core.alphabet import END
 
 FEWEST = 3  # occurrences of a chunk
+_LONGEST = 6  # units that are joined at once
 _STRENGTHS = np.array([2.0, 6, 20, 60, 200, 1e4])[:, None]
 
 
@@ -67,14 +68,12 @@ class Units:
         self._can_join = (self.names != END) & (self.names != atoms - 1)
 
     def neighbours(self) -> Iterator[tuple[int, Groups]]:
-        """The strings of 2, 3 and 4 units, with their lengths. No template joins itself."""
+        """The strings of 2 units, then 3 and so on, with their lengths. No template joins itself."""
         names, at = self.names, np.flatnonzero(self._can_join)
         keys = names[at]
-        for length in (2, 3, 4):
+        for length in range(2, _LONGEST + 1):
             last = at + length - 1
-            fits = self._can_join[last] & (
-                (names[last] < self.atoms) | (names[last] != names[last - 1])
-            )
+            fits = self._can_join[last]
             groups = Groups.of((keys * len(self.sizes) + names[last])[fits], at[fits])
             yield length, groups
             at, keys = groups.at, groups.numbers

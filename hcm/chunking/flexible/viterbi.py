@@ -111,12 +111,22 @@ def align(
         *np.empty((2, length), dtype=np.int64),
     )
     banned = np.full(length, BACKGROUND) if banned is None else banned
-    first, inserted = np.zeros((2, length), dtype=bool)
+    first = np.zeros(length, dtype=bool)
     _scan(costs, text, runs, background, banned, beam, doubt, paths, first)
-    starts, place = np.flatnonzero(first), np.full(length, BACKGROUND)
-    stops, templates = paths.began[starts], paths.ended[starts]
+    starts = np.flatnonzero(first)
+    return traced(costs, text, starts, paths.began[starts], paths.ended[starts])
+
+
+def traced(
+    costs: Costs, text: np.ndarray, starts: np.ndarray, stops: np.ndarray, templates: np.ndarray
+) -> Alignment:
+    """The likeliest alignment in which these are the occurrences."""
+    sizes, place = np.diff(costs.offsets), np.full(len(text), BACKGROUND)
+    first, inserted = np.zeros((2, len(text)), dtype=bool)
+    first[starts] = True
+    cost = np.empty((len(costs.repeats), 2))
     back = np.empty((((stops - starts) * sizes[templates]).max(initial=0), 2), dtype=np.int32)
-    _trace(costs, text, runs, starts, stops, templates, paths.cost, back, place, inserted)
+    _trace(costs, text, run_classes(text), starts, stops, templates, cost, back, place, inserted)
     return Alignment(text, sizes, costs.repeats, place, inserted, first)
 
 
