@@ -17,3 +17,4 @@ from .parser import PARSER as PARSER
 from .peers import Morfessor as Morfessor
 from .peers import SentencePiece as SentencePiece
 from .ppm.model import PPM as PPM
+from .pretrained import Pretrained as Pretrained

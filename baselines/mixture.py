@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.signal import lfilter
+from scipy.special import softmax
 
 from hcm.core import tracks
 from hcm.core.alphabet import Alphabet, Corpus, Symbol, in_order
@@ -13,7 +14,7 @@ from hcm.core.capabilities import GivesProbabilities, HasSize, Predicts, can, la
 from hcm.core.errors import InputError, check_seed
 from hcm.core.gate import Gate, Predictions
 from hcm.core.locking import locked
-from hcm.core.model import SequenceModel
+from hcm.core.model import Cursor, Rereading, SequenceModel
 from hcm.core.persistence import Persistent, from_document, to_document
 from hcm.core.sequences import Symbols
 
@@ -24,7 +25,6 @@ _VALIDATION, _MOST_VALIDATION = 0.15, 10_000  # the share of the symbols, and th
 _RECENT = 0.7  # what each further symbol back counts, in a member's recent success
 _SPREAD = 0.5  # of the prior on how far recent success sways the weights
 _USUAL_RATE = 0.02
-_CONTEXT, _AHEAD = 64, 16  # the symbols that sampling sees, and those that it guesses
 
 
 def _plain_fit(model: Any, sequences: Sequences, *, alphabet: Any) -> None:
@@ -188,22 +188,13 @@ class Mixture(SequenceModel):
         each = self._all_predictions(self._members, list(map(self._fitted().decode, sequences)))
         return list(map(self._gate.surprisal, each))
 
-    def _sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
-        """Each symbol is the likeliest after Gumbel noise is added, which is a fair draw.
+    def _cursor(self) -> Cursor:
+        def own(member: Any) -> Cursor:
+            if isinstance(member, SequenceModel) and member.alphabet == self.alphabet:
+                return member._cursor()
+            return Rereading(lambda codes: self._rows(member, self._fitted().decode(codes)))
 
-        The members can only read a stretch anew, so each reading also guesses the next symbols.
-        Those up to the first guess that changes were drawn after the right past, and are kept.
-        """
-        codes, done = np.zeros(n + _AHEAD, np.int32), 0
-        noise = rng.gumbel(size=(_AHEAD, len(self.alphabet)))
-        while done < n:
-            guessed = codes[done : done + _AHEAD]
-            rows = self._predict_proba(codes[max(done - _CONTEXT, 0) : done + _AHEAD])[-_AHEAD:]
-            drawn = (np.log(rows) + noise).argmax(axis=1)
-            kept = 1 + int(np.append(drawn[:-1] != guessed[:-1], True).argmax())
-            guessed[:], done = drawn, done + kept
-            noise = np.vstack([noise[kept:], rng.gumbel(size=noise[:kept].shape)])
-        return codes[:n]
+        return _MixedCursor(list(map(own, self._members)), self._gate)
 
     def __repr__(self) -> str:
         return f"Mixture({self.models!r}{'' if self.seed == 0 else f', seed={self.seed}'})"
@@ -250,6 +241,21 @@ class Mixture(SequenceModel):
         self._gate = Gate(coefficients, 0.0)
 
 
+class _MixedCursor:
+    def __init__(self, cursors: list[Cursor], gate: Gate) -> None:
+        self._cursors, self._gate, self._recent = cursors, gate, np.zeros(len(cursors))
+
+    def row(self) -> np.ndarray:
+        self._rows = np.array([each.row() for each in self._cursors])
+        constant, slope = self._gate.coefficients.T
+        return softmax(constant + slope * self._recent) @ self._rows
+
+    def take(self, code: int) -> None:
+        self._recent = _RECENT * (self._recent + _success(self._rows[:, code]))
+        for each in self._cursors:
+            each.take(code)
+
+
 def _depends_on_track(model: Any) -> bool:
     return tracks.track_options(model, "frozen") != tracks.track_options(model, "adaptive")
 
@@ -258,10 +264,14 @@ def _sequences(corpus: Corpus) -> Sequences:
     return list(map(corpus.alphabet.decode, corpus.sequences()))
 
 
+def _success(chances: np.ndarray) -> np.ndarray:
+    """How each member did on a symbol, against their mean. One bad miss counts only so much."""
+    return np.log(chances / chances.mean(axis=-1, keepdims=True) + 0.02)
+
+
 def _with_cues(chances: np.ndarray, mix_rows: Any = None) -> Predictions:
     """The members' `chances` (time, member), with their recent success as the cue."""
     chances = np.maximum(chances, np.finfo(float).tiny)
-    success = np.log(chances / chances.mean(axis=1, keepdims=True) + 0.02)
-    recent = lfilter([0, _RECENT], [1, -_RECENT], success, axis=0)
+    recent = lfilter([0, _RECENT], [1, -_RECENT], _success(chances), axis=0)
     cues = np.stack([np.ones_like(recent), recent], axis=2).astype(np.float32)
     return Predictions(np.ascontiguousarray(chances), cues, mix_rows)

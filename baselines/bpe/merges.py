@@ -3,6 +3,8 @@
 The text is a linked list of tokens. Each pair lists the places where it arose, from left to right,
 and a place is checked when its turn comes. Every pair that a merge makes holds the new token, so
 only the pairs of atoms need a hash table.
+
+The kernels' twin is `naive` in tests/baselines/test_bpe.py.
 """
 
 import heapq
@@ -69,6 +71,7 @@ def _start(text: np.ndarray, atoms: int, merges: int) -> _State:
 
 @lean_kernel
 def _rank(ranks: np.ndarray, merges: np.ndarray) -> None:
+    """Enter each merge's pair in the index `ranks`, with its place in the order of merges."""
     for rank in range(len(merges)):
         find_or_put(ranks, merges[rank, 0], merges[rank, 1], rank)
 
@@ -91,6 +94,7 @@ def _note(s: _State, cell: int, pair: int) -> None:
 
 @lean_kernel
 def _pair_atoms(s: _State, index: np.ndarray) -> None:
+    """Record every pair of neighbours in the text, before any merge."""
     for cell in range(len(s.cells) - 1):
         left, right = s.cells[cell, _TOKEN], s.cells[cell + 1, _TOKEN]
         if left != END and right != END:

@@ -10,7 +10,7 @@ from baselines.hmm.search import Search, probabilities
 from hcm.core.alphabet import END, Corpus
 from hcm.core.errors import check_float, check_int, check_seed
 from hcm.core.gate import Gate, Predictions
-from hcm.core.model import SequenceModel
+from hcm.core.model import Cursor, SequenceModel
 
 _MORE_WORK = 4  # times what a single `HMM` may spend
 _LEAST_WEIGHT = 0.1  # of the heaviest's: a lighter member is dropped
@@ -70,19 +70,8 @@ class HMMEnsemble(SequenceModel):
         chances = np.exp2([-member._surprisal(codes) for member in self._members])
         return -np.log2(np.minimum(self._weights @ chances, 1))
 
-    def _sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
-        """Every member follows each symbol, whichever of them it was drawn from."""
-        models, codes = [member._model for member in self._members], np.empty(n, np.int32)
-        states = [model.start for model in models]
-        speakers = rng.choice(len(models), n, p=self._weights)
-        for t, (k, uniform) in enumerate(zip(speakers, rng.random(n), strict=True)):
-            cumulative = (models[k].emission @ states[k]).cumsum()
-            codes[t] = code = np.searchsorted(cumulative, uniform * cumulative[-1])
-            for i, (member, model) in enumerate(zip(self._members, models, strict=True)):
-                able = slice(*member._spans[code])
-                belief = states[i][able] * model.emission[code, able]
-                states[i] = belief / belief.sum() @ model.transition[able]
-        return codes
+    def _cursor(self) -> Cursor:
+        return _Filter(self._members, self._weights)
 
     def _state(self) -> dict[str, Any]:
         return {"members": [each._state() for each in self._members], "weights": self._weights}
@@ -94,3 +83,21 @@ class HMMEnsemble(SequenceModel):
         fits = self._weights.shape == (len(self._members),) and np.all(self._weights > 0)
         if not (fits and abs(self._weights.sum() - 1) < 1e-9):
             raise ValueError("the weights are not a distribution over the members")
+
+
+class _Filter:
+    """The ensemble's `Cursor`: each member's distribution over its next state."""
+
+    def __init__(self, members: list[HMM], weights: np.ndarray) -> None:
+        self._members, self._weights = members, weights
+        self._states = [member._model.start for member in members]
+
+    def row(self) -> np.ndarray:
+        pairs = zip(self._members, self._states, strict=True)
+        return self._weights @ [member._model.emission @ state for member, state in pairs]
+
+    def take(self, code: int) -> None:
+        for i, member in enumerate(self._members):
+            able = slice(*member._spans[code])
+            belief = self._states[i][able] * member._model.emission[code, able]
+            self._states[i] = belief / belief.sum() @ member._model.transition[able]

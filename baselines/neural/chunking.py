@@ -47,7 +47,7 @@ class ChunkingModule(nn.Module):
         self.layers = nn.ModuleList(StateSpaceLayer(units, dropout) for _ in range(layers))
         self.skip = nn.Linear(units, units)
         self.decoder = nn.LSTM(units, units, batch_first=True)
-        self.readout = nn.Sequential(nn.LayerNorm(units), nn.Linear(units, symbols))
+        self.readout = nn.Linear(units, symbols)
         self.dropout = nn.Dropout(dropout)
         self._length, self._surprise = length, surprise
 
@@ -109,7 +109,8 @@ class ChunkingModule(nn.Module):
         made, meant = (begins >= 0.5).float().mean(), begins.mean()
         ratio = length * made * meant + length / (length - 1) * (1 - made) * (1 - meant) - 1
         nats = nn.functional.cross_entropy(logits[real].detach(), symbols[real], reduction="none")
-        missed = -torch.where(nats > nats.mean(), begins, 1 - begins).log().mean()
+        surprising = nats > max(nats.mean(), nats.float().quantile(1 - 1 / length))
+        missed = -torch.where(surprising, begins, 1 - begins).log().mean()
         return count * (_RATIO_WEIGHT * ratio + self._surprise * missed)
 
 
@@ -119,11 +120,13 @@ class ChunkingNetwork(LayeredNetwork):
 
     Args:
         unit_length: The mean length of a unit that training aims at.
-        surprise: The weight of the loss that asks for a cut before each symbol that was more
-            surprising than the mean. With 0, only prediction teaches the router, as in H-Net.
+        surprise: The weight of the loss that asks for a cut before the most surprising symbols:
+            one in `unit_length` at most, and only those above the mean. With 0, only prediction
+            teaches the router, as in H-Net.
     """
 
     layers: int = 1
+    weight_decay: float = 2.5
     unit_length: float = 3.0
     surprise: float = 0.1
 

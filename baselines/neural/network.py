@@ -15,6 +15,7 @@ from baselines.neural.trained import Trained
 from hcm.core.alphabet import END, Alphabet, Corpus, Symbol, in_order
 from hcm.core.errors import InputError, check_float, check_int
 from hcm.core.locking import locked
+from hcm.core.model import Cursor
 from hcm.core.streaming import StreamingModel
 from hcm.core.tracks import GatedReader, last_part
 from hcm.training.data import SequenceDataModule, held_out
@@ -28,6 +29,23 @@ _TUNING_SYMBOLS = 3000  # the most validation symbols on which adaptation is tun
 _LOGITS = 10_000_000  # the most that are held at once
 _BLOCK = 256  # the steps that are scored in one call
 _SCORED = 8192  # the most symbols in one call, over all its sequences
+
+
+class _Stepping:
+    """A network's `Cursor`."""
+
+    def __init__(self, module: Any) -> None:
+        self._module, self._state = module, None
+        self.take(END)
+
+    def row(self) -> np.ndarray:
+        return self._row
+
+    def take(self, code: int) -> None:
+        with evaluating(self._module) as device:
+            inputs = torch.tensor([[int(code)]], device=device)
+            logits, self._state = self._module.step(inputs, self._state)
+        self._row = np.exp(log_probabilities(logits[0, 0]))
 
 
 @with_options
@@ -195,6 +213,9 @@ class Network(Trained, StreamingModel):
         for steps, rows in self._log_rows(codes):
             bits[:, steps] = np.take_along_axis(rows, codes[:, steps, None], 2)[..., 0] / -np.log(2)
         return [row[: len(sequence)] for row, sequence in zip(bits, sequences, strict=True)]
+
+    def _cursor(self) -> Cursor:
+        return _Stepping(self._module)
 
     def _sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
         chains = max(min(n // _CHAIN, 1000, _LOGITS // len(self._fitted())), 1)

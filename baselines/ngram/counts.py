@@ -6,6 +6,8 @@ A sequence begins with the context END. A node's numbers decay when it is next t
 At high orders most n-grams occur once. If the whole text is known and nothing decays, they are left
 folded: the shortest of them points into the text, which spells out the longer ones. They become
 nodes, one at a time, only when their context comes again.
+
+The twin of the kernels here and in `predictor` is `naive` in tests/baselines/test_ngram.py.
 """
 
 from typing import Any, NamedTuple
@@ -29,7 +31,7 @@ NODES, DEPTH, NOW, AT = range(4)  # the entries of `tally`; AT is the position i
 _EXACT = 1 << 24  # float32 holds the whole numbers up to this
 
 
-class Table(NamedTuple):
+class NGrams(NamedTuple):
     edges: np.ndarray
     links: np.ndarray
     values: np.ndarray
@@ -42,7 +44,7 @@ class Table(NamedTuple):
 
 
 class Counts:
-    """Owns a `Table`, and enlarges it when it is full.
+    """Owns a `NGrams`, and enlarges it when it is full.
 
     If `text` is given, with END after each sequence, then `add` must get its pieces in order.
     """
@@ -50,7 +52,7 @@ class Counts:
     def __init__(self, order: int, decay: float, text: np.ndarray | None = None) -> None:
         if text is None or decay < 1 or len(text) > _EXACT:
             text = np.empty(0, dtype=np.int32)
-        self.table = Table(
+        self.trie = NGrams(
             edges=new_index(0),
             links=np.array([[END, END, 0], [ROOT, END, 1]], dtype=np.int32),
             values=np.zeros((2, 7), dtype=np.float32 if len(text) else float),
@@ -63,93 +65,106 @@ class Counts:
         )
 
     def __len__(self) -> int:
-        return int(self.table.tally[NODES])
+        return int(self.trie.tally[NODES])
 
     def ngrams(self, order: int) -> int:
         """How many different n-grams have at most `order` symbols, folded ones included."""
-        length, rest = self.table.links[START + 1 : len(self), LENGTH], self.table.rest[START + 1 :]
-        folded, ends = np.flatnonzero(rest), np.flatnonzero(self.table.text == END)
+        length, rest = self.trie.links[START + 1 : len(self), LENGTH], self.trie.rest[START + 1 :]
+        folded, ends = np.flatnonzero(rest), np.flatnonzero(self.trie.text == END)
         onward = ends[np.searchsorted(ends, rest[folded])] - rest[folded]
         longer = np.clip(order - length[folded], 0, onward)
         return int(np.count_nonzero(length <= order) + longer.sum())
 
     def unfolded(self) -> "Counts":
         """The same counts with a node for every n-gram, as a stream and a file need them."""
-        if not len(self.table.text):
+        if not len(self.trie.text):
             return self
-        counts = Counts(len(self.table.losses), self.table.decay)
-        counts.add(self.table.text[: self.table.tally[AT]])
+        counts = Counts(len(self.trie.losses), self.trie.decay)
+        counts.add(self.trie.text[: self.trie.tally[AT]])
         return counts
 
     def add(self, text: np.ndarray, before: np.ndarray | None = None) -> None:
         """Count `text`. `before[t, level]` gets the values that would have predicted `text[t]`."""
         before = np.empty((0, 0, TIME)) if before is None else before
         done = 0
-        while (done := done + _count(self.table, text[done:], before[done:])) < len(text):
-            if len(self.table.values) == MAX_NODES:
+        while (done := done + _count(self.trie, text[done:], before[done:])) < len(text):
+            if len(self.trie.values) == MAX_NODES:
                 raise _too_many()
-            self._resize(min(max(2 * len(self.table.values), 1024), MAX_NODES))
+            self._resize(min(max(2 * len(self.trie.values), 1024), MAX_NODES))
 
     def check_room(self) -> None:
         """Refuse counts that could not be unfolded, and so neither saved nor continued."""
-        order = len(self.table.losses)
+        order = len(self.trie.losses)
         if START + 1 + self.ngrams(order) + 2 * order > MAX_NODES:
             raise _too_many()
 
     def now(self) -> tuple[np.ndarray, np.ndarray]:
         """The links of the nodes in use, and their values as they have decayed by now."""
-        table, values = self.table, self.table.values[: len(self)]
-        if table.decay < 1:
-            values = values * table.decay ** (table.tally[NOW] - values[:, TIME:])
-        return table.links[: len(self)], values
+        trie, values = self.trie, self.trie.values[: len(self)]
+        if trie.decay < 1:
+            values = values * trie.decay ** (trie.tally[NOW] - values[:, TIME:])
+        return trie.links[: len(self)], values
 
     def _resize(self, room: int) -> None:
         """In steps, to hold few copies at once. `values` is last, as kernels go by its length."""
-        self.table = self.table._replace(links=grown(self.table.links, room))
-        self.table = self.table._replace(rest=grown(self.table.rest, room))
-        self.table = _indexed(self.table._replace(edges=new_index(room)))
-        self.table = self.table._replace(values=grown(self.table.values, room))
+        self.trie = self.trie._replace(links=grown(self.trie.links, room))
+        self.trie = self.trie._replace(rest=grown(self.trie.rest, room))
+        self.trie = _indexed(self.trie._replace(edges=new_index(room)))
+        self.trie = self.trie._replace(values=grown(self.trie.values, room))
 
     def state(self) -> dict[str, Any]:
-        table = self.unfolded().table
-        columns = [*table.links[: table.tally[NODES]].T, *table.values[: table.tally[NODES]].T]
+        """Nodes are made in the order of the text, which they would spell, so they are sorted."""
+        trie = self.unfolded().trie
+        order = _by_length(trie.links[: trie.tally[NODES]])
+        links, renumbered = trie.links[order], np.argsort(order)
+        links[START:, PARENT] = renumbered[links[START:, PARENT]]
+        columns = [*links.T, *trie.values[order].T]
         return {
             "columns": [pack_array(_narrowed(column)) for column in columns],
-            "path": table.path[: table.tally[DEPTH]],
-            "losses": table.losses,
-            "now": table.tally[NOW],
+            "path": renumbered[trie.path[: trie.tally[DEPTH]]],
+            "losses": trie.losses,
+            "now": trie.tally[NOW],
         }
 
     @classmethod
     def restored(cls, state: dict[str, Any], decay: float, symbols: int) -> "Counts":
         counts = cls(len(state["losses"]), decay)
-        table, path = counts.table, np.array(state["path"], dtype=np.int64)
+        trie, path = counts.trie, np.array(state["path"], dtype=np.int64)
         columns = np.column_stack([unpack_array(column) for column in state["columns"]])
         links, values = columns[:, :3].astype(np.int32), columns[:, 3:].astype(float, order="C")
         parent, symbol, length = links[2:].T
         if not (
-            np.array_equal(links[:2], table.links)
+            np.array_equal(links[:2], trie.links)
             and values.shape[1] == 7
             and np.all(np.isfinite(values) & (values >= 0))
             and np.all((parent >= 0) & (symbol >= 0) & (symbol < symbols))
-            and np.all((length == links[parent, LENGTH] + 1) & (length <= len(table.losses)))
-            and 0 < len(path) <= len(table.losses)
+            and np.all((length == links[parent, LENGTH] + 1) & (length <= len(trie.losses)))
+            and 0 < len(path) <= len(trie.losses)
             and path.min() >= 0
             and np.array_equal(links[path, LENGTH], np.arange(len(path)))
         ):
             raise ValueError("the n-grams do not form a trie")
         if not _add_up(links, values, decay, state["now"], np.array(state["losses"], dtype=float)):
             raise ValueError("the counts of the n-grams are impossible")
-        table.path[: len(path)], table.losses[:] = path, state["losses"]
-        table.tally[:] = len(links), len(path), state["now"], 0
-        counts.table = table._replace(links=links, values=values)
+        trie.path[: len(path)], trie.losses[:] = path, state["losses"]
+        trie.tally[:] = len(links), len(path), state["now"], 0
+        counts.trie = trie._replace(links=links, values=values)
         counts._resize(len(links))
         return counts
 
 
-def _indexed(table: Table) -> Table:
-    _link(table)
-    return table
+def _indexed(trie: NGrams) -> NGrams:
+    _link(trie)
+    return trie
+
+
+def _by_length(links: np.ndarray) -> np.ndarray:
+    """The nodes by their length, and then by their parents' places. Siblings keep their order."""
+    order, place = np.argsort(links[:, LENGTH], kind="stable"), np.zeros(len(links), np.int64)
+    for nodes in np.split(order, np.flatnonzero(np.diff(links[order, LENGTH])) + 1):
+        nodes[:] = nodes[np.argsort(place[links[nodes, PARENT]], kind="stable")]
+        place[nodes] = np.arange(len(nodes))
+    return order
 
 
 def _too_many() -> InputError:
@@ -177,51 +192,53 @@ def _narrowed(column: np.ndarray) -> np.ndarray:
 
 
 @lean_kernel
-def _link(table: Table) -> None:
-    for node in range(START + 1, table.tally[NODES]):
-        find_or_put(table.edges, table.links[node, PARENT], table.links[node, SYMBOL], node)
+def _link(trie: NGrams) -> None:
+    """Enter every node in `edges`, under its parent and its last symbol."""
+    for node in range(START + 1, trie.tally[NODES]):
+        find_or_put(trie.edges, trie.links[node, PARENT], trie.links[node, SYMBOL], node)
 
 
 @inline_kernel
-def _age(table: Table, node: int) -> None:
-    if table.decay < 1:
-        factor = table.decay ** (table.tally[NOW] - table.values[node, TIME])
+def _age(trie: NGrams, node: int) -> None:
+    """Apply the decay that a node's numbers have missed since they were last touched."""
+    if trie.decay < 1:
+        factor = trie.decay ** (trie.tally[NOW] - trie.values[node, TIME])
         for column in range(TIME):
-            table.values[node, column] *= factor
-        table.values[node, TIME] = table.tally[NOW]
+            trie.values[node, column] *= factor
+        trie.values[node, TIME] = trie.tally[NOW]
 
 
 @inline_kernel
-def _child(table: Table, context: int, symbol: int, rest: int) -> int:
+def _child(trie: NGrams, context: int, symbol: int, rest: int) -> int:
     """The node of this n-gram. If it is new, its folded n-grams go on at `rest`."""
-    node = find_or_put(table.edges, context, symbol, table.tally[NODES])
-    if node == table.tally[NODES]:
-        table.links[node, PARENT], table.links[node, SYMBOL] = context, symbol
-        table.links[node, LENGTH], table.rest[node] = table.links[context, LENGTH] + 1, rest
-        table.tally[NODES] += 1
+    node = find_or_put(trie.edges, context, symbol, trie.tally[NODES])
+    if node == trie.tally[NODES]:
+        trie.links[node, PARENT], trie.links[node, SYMBOL] = context, symbol
+        trie.links[node, LENGTH], trie.rest[node] = trie.links[context, LENGTH] + 1, rest
+        trie.tally[NODES] += 1
     return node
 
 
 @inline_kernel
-def _unfold(table: Table) -> None:
+def _unfold(trie: NGrams) -> None:
     """Give each context of the path the child that followed it before. Drop those that are new."""
-    for level in range(table.tally[DEPTH]):
-        context = table.path[level]
-        rest = table.rest[context]
-        if rest and rest == table.tally[AT]:
-            table.tally[DEPTH] = level
+    for level in range(trie.tally[DEPTH]):
+        context = trie.path[level]
+        rest = trie.rest[context]
+        if rest and rest == trie.tally[AT]:
+            trie.tally[DEPTH] = level
             return
-        table.rest[context] = 0
-        if rest and table.text[rest] != END:
-            node = _child(table, context, table.text[rest], rest + 1)
+        trie.rest[context] = 0
+        if rest and trie.text[rest] != END:
+            node = _child(trie, context, trie.text[rest], rest + 1)
             for column in range(SUM):
-                table.values[node, column] = table.values[context, SUM + column] = 1
+                trie.values[node, column] = trie.values[context, SUM + column] = 1
 
 
 @lean_kernel
-def _count(table: Table, text: np.ndarray, before: np.ndarray) -> int:
-    """Returns how much of `text` there was room for."""
-    values, path, tally, order = table.values, table.path, table.tally, len(table.losses)
+def _count(trie: NGrams, text: np.ndarray, before: np.ndarray) -> int:
+    """Count each n-gram that ends in `text`. Returns how much of `text` there was room for."""
+    values, path, tally, order = trie.values, trie.path, trie.tally, len(trie.losses)
     for t, symbol in enumerate(text):
         if symbol == END:
             path[1], tally[DEPTH] = START, min(order, 2)
@@ -229,16 +246,16 @@ def _count(table: Table, text: np.ndarray, before: np.ndarray) -> int:
             continue
         if tally[NODES] + 2 * order > len(values):
             return t
-        if len(table.text):
-            _unfold(table)
+        if len(trie.text):
+            _unfold(trie)
         tally[AT] += 1
-        rest = tally[AT] if len(table.text) else 0
+        rest = tally[AT] if len(trie.text) else 0
         novelty = 1.0  # of the n-gram that is one symbol longer
         for level in range(tally[DEPTH] - 1, -1, -1):
             context = path[level]
-            node = path[level + 1] = _child(table, context, symbol, rest)
-            _age(table, context)
-            _age(table, node)
+            node = path[level + 1] = _child(trie, context, symbol, rest)
+            _age(trie, context)
+            _age(trie, node)
             gains = (1.0, novelty, 1 - values[node, SEEN])
             for column in range(SUM):
                 if len(before):

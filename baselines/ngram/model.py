@@ -60,7 +60,7 @@ class NGram(StreamingModel):
     def chosen_order(self) -> int:
         """The order that the model predicts with."""
         self._fitted()
-        return int(self._counts.table.losses.argmin()) + 1 if self._racing else len(self._smoothing)
+        return int(self._counts.trie.losses.argmin()) + 1 if self._racing else len(self._smoothing)
 
     @property
     @locked
@@ -88,7 +88,7 @@ class NGram(StreamingModel):
     def _start(
         self, smoothing: np.ndarray, *, racing: bool, text: np.ndarray | None = None
     ) -> None:
-        """`racing` says that the order is still open, and goes to the best on the stream."""
+        """With `racing`, the order is whichever has predicted the stream best so far."""
         self._smoothing, self._racing = smoothing, racing
         self._counts = Counts(len(smoothing), self.decay, text)
         self._frozen: Predictor | None = None
@@ -137,7 +137,7 @@ class NGram(StreamingModel):
 
     def _learn(self, codes: np.ndarray, size: int, surprisal: np.ndarray | None) -> None:
         self._frozen, self._counts = None, self._counts.unfolded()
-        losses = self._counts.table.losses
+        losses = self._counts.trie.losses
         if surprisal is None and not self._racing:
             self._counts.add(codes)
             return
@@ -147,7 +147,7 @@ class NGram(StreamingModel):
             self._counts.add(block, before)
             leader = np.full(len(block), len(losses) - 1)
             if self._racing:
-                base = 1 / (before[:, 0, SUM + SEEN] + 1)  # `size` must not sway the race
+                base = 1 / (before[:, 0, SUM + SEEN] + 1)  # `size` must not sway that choice
                 nats = -np.log(kneser_ney.by_order(before, self._smoothing, base))
                 running = np.cumsum(np.vstack([losses, nats]), axis=0)
                 leader, losses[:] = running[:-1].argmin(axis=1), running[-1]

@@ -1,6 +1,6 @@
-"""Predicting and sampling from the counts of one moment, by the formula of `_kneser_ney`.
+"""Predicting and sampling from the counts of one moment, by the formula of `kneser_ney`.
 
-A context is a node's number. If it was folded (see `_ngram_counts`), it is ABSENT minus the
+A context is a node's number. If it was folded (see `counts`), it is ABSENT minus the
 position in the text of the only symbol that followed it.
 """
 
@@ -42,8 +42,8 @@ class Predictor(NamedTuple):
 
     @classmethod
     def of(cls, counts: Counts, smoothing: np.ndarray, size: int) -> "Predictor":
-        table = counts.table
-        return cls(table.edges, *counts.now(), table.text, table.rest, smoothing, size)
+        trie = counts.trie
+        return cls(trie.edges, *counts.now(), trie.text, trie.rest, smoothing, size)
 
     def with_children(self) -> "Predictor":
         """Whole distributions and samples need these lists, and surprisal does not."""
@@ -56,6 +56,7 @@ class Predictor(NamedTuple):
 
 @inline_kernel
 def _column(model: Predictor, level: int) -> int:
+    """The top level counts occurrences, and the others the different symbols that came before."""
     return COUNT if level == len(model.smoothing) - 1 else CONTINUED
 
 
@@ -72,6 +73,7 @@ def _spare(model: Predictor, context: int, level: int) -> tuple[float, float]:
 
 @inline_kernel
 def _discounted(model: Predictor, node: int, level: int) -> float:
+    """An n-gram's count less its discount. A folded one has occurred once."""
     count = seen = 1.0
     if node >= 0:
         count = np.float64(model.values[node, _column(model, level)])

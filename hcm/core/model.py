@@ -1,8 +1,9 @@
 """The interface of every sequence model: symbols outside, integer codes inside."""
 
 from abc import abstractmethod
+from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -15,11 +16,35 @@ from hcm.core.sequences import Symbols, as_sequence, read_sequences, warn_of_lin
 MAX_MATRIX = 500_000_000  # entries of `predict_proba`: 4 GB
 
 
+class Cursor(Protocol):
+    """Reads one sequence a symbol at a time, as sampling must."""
+
+    def row(self) -> np.ndarray:
+        """The distribution of the next symbol."""
+
+    def take(self, code: int) -> None:
+        """Read that symbol."""
+
+
+class Rereading:
+    """A `Cursor` for any model: `predict_proba` is shown the last 64 codes, again and again."""
+
+    def __init__(self, predict_proba: Callable[[np.ndarray], np.ndarray]) -> None:
+        self._predict_proba = predict_proba
+        self._past: deque[int] = deque(maxlen=64)
+
+    def row(self) -> np.ndarray:
+        return self._predict_proba(np.array([*self._past, 0], dtype=np.int32))[-1]
+
+    def take(self, code: int) -> None:
+        self._past.append(code)
+
+
 class SequenceModel(Persistent):
     """Checks input and encodes it, so that a subclass deals in int32 codes alone.
 
     A subclass writes `_fit`, `_predict_proba`, `_state` and `_restore`. It overrides `_surprisal`,
-    `_surprisals` and `_sample` when it can do them faster than by asking `_predict_proba`.
+    `_surprisals`, `_cursor` and `_sample` when it has a faster way than through `_predict_proba`.
     """
 
     _alphabet: Alphabet | None = None
@@ -40,12 +65,15 @@ class SequenceModel(Persistent):
         return [self._surprisal(codes) for codes in sequences]
 
     def _sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
-        """Draw from `_predict_proba`, which is shown the last 64 symbols."""
-        codes = np.zeros(n, dtype=np.int32)
+        codes, cursor = np.zeros(n, dtype=np.int32), self._cursor()
         for t, draw in enumerate(rng.random(n)):
-            cumulative = self._predict_proba(codes[max(0, t - 64) : t + 1])[-1].cumsum()
+            cumulative = cursor.row().cumsum()
             codes[t] = np.searchsorted(cumulative, draw * cumulative[-1])
+            cursor.take(codes[t])
         return codes
+
+    def _cursor(self) -> Cursor:
+        return Rereading(self._predict_proba)
 
     @locked
     def fit(self, data: Any, y: Any = None, *, alphabet: Any = None) -> Self:

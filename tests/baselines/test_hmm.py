@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hcm
-from baselines import HMM, NGram
-from baselines.hmm.baum_welch import Tables, draw, emitters, expect
+from baselines import HMM, HMMEnsemble, NGram
+from baselines.hmm.baum_welch import Parameters, draw, emitters, expect
 from hcm.core.alphabet import END
 
 
@@ -28,7 +28,7 @@ def test_a_step_of_em_agrees_with_hmmlearn(seed, states, cloned):
     if cloned:
         emission *= np.sort(np.arange(states) % 3)[:, None] == np.arange(3)
     start, transition = rows_to_one(rng.random(states)), rows_to_one(rng.random((states, states)))
-    tables = Tables(start, transition, rows_to_one(emission).T.copy())
+    tables = Parameters(start, transition, rows_to_one(emission).T.copy())
     sequences = [rng.integers(3, size=n) for n in (60, 1, 17)]
     text = np.concatenate([[END, *seq] for seq in sequences]).astype(np.int32)
 
@@ -73,7 +73,7 @@ def test_samples_are_distributed_as_hmmlearns():
 
 def test_learns_hidden_states_that_no_short_context_shows():
     emission = np.array([[0.4, 0.3, 0.2, 0.1], [0.1, 0.2, 0.3, 0.4]]).T
-    truth = reference(Tables(np.full(2, 0.5), np.array([[0.99, 0.01], [0.01, 0.99]]), emission))
+    truth = reference(Parameters(np.full(2, 0.5), np.array([[0.99, 0.01], [0.01, 0.99]]), emission))
     train, test = np.split(truth.sample(15_000, random_state=0)[0][:, 0], [10_000])
     floor = -truth.score(test[:, None]) / np.log(2) / len(test)
     excess = HMM().fit(train).surprisal(test).mean() - floor
@@ -98,3 +98,23 @@ def test_the_seed_matters():
 def test_tables_that_are_too_large_are_refused():
     with pytest.raises(hcm.InputError, match="lower states"):
         HMM(states=1000).fit(np.arange(30_000))
+
+
+@pytest.fixture(scope="module")
+def ensemble():
+    return HMMEnsemble(starts=4, effort=0.2).fit(
+        hcm.Hierarchy.random(4, seed=0).sample(600, seed=0)
+    )
+
+
+def test_an_ensemble_keeps_the_contract():
+    hcm.check_model(lambda: HMMEnsemble(starts=2, effort=0.02))
+
+
+def test_an_ensemble_predicts_and_samples_by_the_weighted_mean_of_its_members(ensemble):
+    seq, cursor = ensemble.sample(20, seed=0), ensemble._cursor()
+    mean = sum(weight * member.predict_proba(seq) for member, weight in ensemble.members)
+    assert len(ensemble.members) > 1 and np.allclose(ensemble.predict_proba(seq), mean)
+    for row, symbol in zip(mean, seq, strict=True):
+        assert np.allclose(cursor.row(), row)
+        cursor.take(ensemble.alphabet.index(symbol))

@@ -61,13 +61,13 @@ def test_equal_members_get_different_seeds():
     assert first.seed == 0 != second.seed
 
 
-def test_samples_follow_the_predictions():
-    model = Mixture([NGram(order=1), NGram(order=2)]).fit("aabacab" * 30)
-    drawn = model.sample(3000, seed=0)
-    rows, came = model.predict_proba(drawn), np.array(drawn)[:, None] == np.array(model.alphabet)
-    for before in model.alphabet:
-        after = 1 + np.flatnonzero(np.array(drawn[:-1]) == before)
-        assert came[after].mean(axis=0) == pytest.approx(rows[after].mean(axis=0), abs=0.04)
+def test_sampling_draws_from_the_predictions():
+    members = [hcm.CompressiveHCM(), GRU(units=8, max_steps=6), Biased("h")]
+    model, seq = Mixture(members).fit("hhthtt" * 40), "hhthttthh"
+    cursor = model._cursor()
+    for row, symbol in zip(model.predict_proba(seq), seq, strict=True):
+        assert cursor.row() == pytest.approx(row, abs=1e-5)
+        cursor.take(model.alphabet.index(symbol))
 
 
 def test_a_saved_mixture_adapts_and_refits_as_the_original(tmp_path):

@@ -1,7 +1,7 @@
 import subprocess
 import sys
 from collections import defaultdict
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 import pytest
@@ -13,6 +13,7 @@ import hcm
 from baselines import NGram
 from baselines.ngram import counts as ngram_counts
 from baselines.ngram import kneser_ney
+from hcm.core.storage import unpack_array
 
 texts = st.text("abc", min_size=1, max_size=25)
 options = st.fixed_dictionaries(
@@ -139,6 +140,16 @@ def test_cuts_and_reloads_change_nothing(options, alphabet, tmp_path):
         model = baselines.load(tmp_path / "model.json")
 
 
+def test_a_saved_file_does_not_spell_the_text(tmp_path):
+    line = np.random.default_rng(0).integers(8, size=60)
+    model = NGram(order=5).fit([np.tile(np.arange(8), 20), line])
+    model.save(tmp_path / "ngram.json")
+    symbols = unpack_array(model._state()["columns"][ngram_counts.SYMBOL])
+    stored, secret = (bytes(int(s) for s, _ in groupby(each[2:])) for each in (symbols, line))
+    assert not any(secret[at : at + 10] in stored for at in range(len(secret) - 10))
+    assert hcm.load(tmp_path / "ngram.json").sample(200, seed=0) == model.sample(200, seed=0)
+
+
 def test_decay_follows_a_change():
     stream = "ab" * 500 + "aabb" * 15
     fading = NGram(order=2, decay=0.95).observe(stream)[-20:].mean()
@@ -163,5 +174,6 @@ def test_needs_no_torch_and_leaves_no_trace(tmp_path):
         "assert 'torch' not in sys.modules and state() == before"
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
-    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+    said = [line for line in done.stderr.splitlines() if not line.startswith(b"Compiling for")]
+    assert (done.returncode, done.stdout, said) == (0, b"", [])
     assert not list(tmp_path.iterdir())

@@ -1,0 +1,3 @@
+_target_: baselines.HMMEnsemble
+starts: 10
+effort: 1.0
