@@ -1,46 +1,90 @@
 """The decorators that every compiled kernel uses."""
 
+import gc
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils
+from llvmlite.binding import Linkage
+from numba.core import cgutils, types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
 from numba.extending import intrinsic
 
 from hcm.core.kernel_cache import KernelCache
 
 Kernel = Callable[..., Any]
+_RULES = Path(__file__).read_bytes()  # a change to how kernels are compiled outdates them all
 
 
-class _CachedKernel(CPUDispatcher):
+class _CalleeLibrary(JITCodeLibrary):
+    """The code of a callee. Each caller links it in and optimises it, so that is not done here."""
+
+    def _optimize_final_module(self) -> None:
+        self._shared_module = self._final_module.clone()
+        for own, shared in zip(
+            self._final_module.functions, self._shared_module.functions, strict=True
+        ):
+            if not own.is_declaration:
+                own.linkage = "available_externally"  # gets no machine code
+                if shared.linkage == Linkage.external:
+                    shared.linkage = "linkonce_odr"  # may be linked in along several paths
+
+
+class _CalleeCompiler(Compiler):
+    def compile_extra(self, func: Kernel) -> Any:
+        self.state.library = _CalleeLibrary(self.state.targetctx.codegen(), func.__qualname__)
+        return super().compile_extra(func)
+
+
+class _Callee(CPUDispatcher):
+    """A kernel as other kernels call it."""
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        """One compilation serves every constant and every width of a signed integer."""
+        plain = map(types.unliteral, args)
+        wide = tuple(types.int64 if kind in types.signed_domain else kind for kind in plain)
+        return super().get_call_template(wide, kws)
+
+
+class _Entry(CPUDispatcher):
+    """A kernel as Python calls it. Only this form becomes machine code, and is cached.
+
+    Left to itself, numba would give each callee machine code and an entry from Python of its own,
+    which makes a first run half as long again.
+    """
+
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self._cache = KernelCache(self)
+        self._cache = KernelCache(self, _RULES)
 
-
-class _CallableKernel(_CachedKernel):
-    """What Python calls. Other kernels call a copy that has no entry from Python.
-
-    That entry unpacks every array of every argument, and can take longer to compile than the
-    kernel itself. So it is compiled only where it is used.
-    """
+    def compile(self, sig: Any) -> Any:
+        """The compiler makes millions of objects, which the collector would go over many times."""
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile(sig)
+        finally:
+            if was_enabled:
+                gc.enable()
 
     @cached_property
     def _numba_type_(self) -> Any:
         options = self.targetoptions | {"no_cpython_wrapper": True}
-        self._for_kernels = _CachedKernel(self.py_func, targetoptions=options)
-        return self._for_kernels._numba_type_
+        self._callee = _Callee(self.py_func, targetoptions=options, pipeline_class=_CalleeCompiler)
+        return self._callee._numba_type_
 
 
 def _compile(function: Kernel, **options: Any) -> Kernel:
     if numba.config.DISABLE_JIT:
         return function
     usual = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return _CallableKernel(function, targetoptions=usual | options)
+    return _Entry(function, targetoptions=usual | options)
 
 
 def kernel(function: Kernel) -> Kernel:

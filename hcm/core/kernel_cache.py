@@ -116,10 +116,13 @@ _NOTICE = _Notice()
 
 
 class KernelCache(caching.NullCache):
-    """The compiled forms of one kernel, a file for each, in the folder that numba would use."""
+    """The compiled forms of one kernel, a file for each, in the folder that numba would use.
 
-    def __init__(self, dispatcher: Dispatcher) -> None:
-        self._dispatcher = dispatcher
+    `rules` is whatever else decides how it is compiled.
+    """
+
+    def __init__(self, dispatcher: Dispatcher, rules: bytes) -> None:
+        self._dispatcher, self._rules = dispatcher, rules
 
     @cached_property
     def _store(self) -> caching.CacheImpl | None:
@@ -134,7 +137,7 @@ class KernelCache(caching.NullCache):
         return f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
 
     def _stamp(self) -> str:
-        return _hash(_TOOLS, _describe(self._dispatcher, set()))
+        return _hash(_TOOLS, self._rules, _describe(self._dispatcher, set()))
 
     def _path(self, store: caching.CacheImpl, signature: Any, codegen: Any) -> Path:
         arguments = tuple(sigutils.normalize_signature(signature)[0])

@@ -121,7 +121,7 @@ def _neighbours(
 def count_pairs(
     layout: Layout, candidates: Candidates, reach: Reach, threshold: Threshold, keep: int
 ) -> tuple[np.ndarray, np.ndarray, int]:
-    """Rows of (first, second, lag, count) that exceed the threshold, their χ², and how many were tested.
+    """Rows of (first, second, lag, count) above the threshold, their χ², and the number of tests.
 
     Of the pairs with one first chunk, only the `keep` strongest are returned.
     """

@@ -105,7 +105,7 @@ def test_outdated_files_are_deleted_once_they_are_old(run, tmp_path):
         os.utime(file, (0, 0))
     run(CALLEE.replace("+ 0", "+ 5"))
     after = set(tmp_path.rglob("*.kernel"))
-    assert len(after) == len(before) == 2
+    assert len(after) == len(before) == 1
     assert not after & before
 
 
