@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from hcm.bench.job import Job, Study, Task
 from hcm.core.errors import InputError, as_list, check_choice
 from hcm.core.storage import digest, plain
 from hcm.core.tracks import TRACKS, Track
+from hcm.data.files.text import fingerprints
 from hcm.data.source import SequenceSource, split_of
 from hcm.results.cell import Cell
 from hcm.results.code import Code, class_names
@@ -31,12 +33,12 @@ class Wanted:
 
 def wanted_cells(study: Study, job: Job, config: dict[str, Any]) -> list[list[Wanted]]:
     """The job's cells, in lists of those that differ only in their track and may share a fit."""
-    by_axes, fingerprints = defaultdict(list), _DataFingerprints(job)
+    by_axes, returned = defaultdict(list), _DataFingerprints(job)
     for track in _tracks(study, job, config.get("track")):
         in_track = replace(job, track=track)
         shared = _shared_fields(study, in_track, config)
         for task in study.tasks(in_track):
-            data = fingerprints.of(task.axes)
+            data = returned.of(task.axes)
             cell = Cell(axes=task.axes, inputs=task.inputs, data=data, **shared)
             by_axes[canonical([task.axes, task.inputs])].append(Wanted(cell, task, in_track))
     return list(by_axes.values())
@@ -44,7 +46,7 @@ def wanted_cells(study: Study, job: Job, config: dict[str, Any]) -> list[list[Wa
 
 def _tracks(study: Study, job: Job, asked: Any) -> list[Track | None]:
     """The tracks to run. An option that a track would set, such as `memory`, narrows them down."""
-    offered = getattr(study, "tracks", ())
+    offered: tuple[Track, ...] = getattr(study, "tracks", ())
     named = list(dict.fromkeys(check_choice("track", each, TRACKS) for each in as_list(asked)))
     if not offered and named in ([], ["frozen"]):
         return [None]
@@ -88,6 +90,10 @@ def _shared_fields(study: Study, job: Job, config: dict[str, Any]) -> dict[str, 
         given = flatten({"reference": factory.keywords})
         settings |= {f"{name} {k}": v for k, v in given if k not in usual or usual[k] != v}
     code = Code.of(_classes(job, {group: groups[group] for group in parts}))
+    model = job.model_factory
+    opened = listing(place for key, place in places.items() if key.startswith("model."))
+    if is_ours(full_name(model.func)) and hasattr(model.func, "uses"):  # such as pretrained weights
+        code.uses |= model.func.uses(model.keywords)
     return {
         "study": study.name,
         "protocol": study.protocol,
@@ -97,7 +103,7 @@ def _shared_fields(study: Study, job: Job, config: dict[str, Any]) -> dict[str, 
         "parts": parts,
         "places": places,
         "listed": listing(places.values()),
-        "code": code.files,
+        "code": code.files | fingerprints(list(map(Path, opened))),
         "uses": code.uses,
     }
 

@@ -13,7 +13,8 @@ from tqdm import tqdm
 from hcm.results.runs import JobStatus, Run
 
 _BAR = "{percentage:3.0f}%|{bar:20}| {n:.1f}/{total} jobs [{elapsed}<{remaining}] {desc}"
-_FIRST_LINE, _LATER_LINES = 10, 30  # seconds before a line of progress, in a log file
+_PATIENCE = 3  # seconds of silence on a terminal
+_FIRST_LINE, _LATER_LINES = 10, 30  # the same elsewhere, where every line stays
 log = logging.getLogger("hcm")
 
 
@@ -66,8 +67,9 @@ def log_file(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def if_slow(message: str, seconds: float = 4) -> Iterator[None]:
-    """Say what the block is doing, once it has taken this long."""
+def if_slow(message: str) -> Iterator[None]:
+    """Say what the block is doing, once that takes a while."""
+    seconds = _PATIENCE if sys.stderr.isatty() else _FIRST_LINE
     timer = threading.Timer(seconds, log.info, ["%s", message])
     timer.daemon = True
     timer.start()
@@ -88,7 +90,7 @@ class Progress:
         self._on_terminal = sys.stderr.isatty()
         self._bar = tqdm(
             total=jobs,
-            delay=3 if self._on_terminal else _FIRST_LINE,
+            delay=_PATIENCE if self._on_terminal else _FIRST_LINE,
             mininterval=0,
             miniters=0,
             smoothing=0,
@@ -100,12 +102,16 @@ class Progress:
         self._thread.start()
 
     def _follow(self) -> None:
-        pause = 1 if self._on_terminal else _FIRST_LINE
-        while not self._stop.wait(pause):
+        due = 0 if self._on_terminal else _FIRST_LINE
+        while not self._stop.wait(min(1, _FIRST_LINE)):
             self._refresh()
-            self._bar.set_description_str(self._doing(), refresh=False)
-            self._bar.update(sum(status.progress for status in self._statuses) - self._bar.n)
-            pause = 1 if self._on_terminal else _LATER_LINES
+            waited = self._bar.format_dict["elapsed"]
+            # Until there are cells, the command may yet be refused, which should be its only line.
+            has_begun = self._on_terminal or any(status.cells for status in self._statuses)
+            if waited >= (due if has_begun else max(due, _LATER_LINES)):
+                self._bar.set_description_str(self._doing(), refresh=False)
+                self._bar.update(sum(status.progress for status in self._statuses) - self._bar.n)
+                due = 0 if self._on_terminal else waited + _LATER_LINES
 
     def _doing(self) -> str:
         begun = [status for status in self._statuses if status.process and not status.finished]

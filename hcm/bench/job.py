@@ -18,6 +18,7 @@ from hcm.core.persistence import Persistent
 from hcm.core.tracks import Track, adaptation, track_options
 from hcm.data.files.recipe import keep_recipe
 from hcm.data.source import Split, hold_out, stream
+from hcm.grid.model import FrameModel
 from hcm.results.parts import construct, options_of
 
 _VALIDATION = 0.15  # the share of the training data on which a second fit is scored
@@ -177,6 +178,8 @@ class Job:
             self.current.last_fit = None  # to free its memory
             model = self.new_model(*names, truth=split.truth)
             self.require(model, Predicts)
+            if isinstance(model, FrameModel):
+                raise InputError(f"model={self.model_name} learns frames: give it data=grid")
             fitting = self.fit(model, split.train, alphabet=split.alphabet, checkpoint=checkpoint)
             if model is not split.truth:  # the next track has a split, and so a truth, of its own
                 self.current.last_fit = wanted, model, fitting

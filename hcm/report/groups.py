@@ -134,16 +134,25 @@ def by_track(cells: Sequence[Cell]) -> dict[str | None, list[Cell]]:
     return {track: [cell for cell in cells if cell.track == track] for track in tracks}
 
 
+def can_be_averaged(frame: pd.DataFrame) -> bool:
+    """Not if each row is a different `measure`, on a scale of its own."""
+    return "measure" not in frame
+
+
 def summary(cells: Sequence[Cell]) -> str:
     """For each track, a line with the means of the cells' main numbers."""
     lines = []
     for track, own in by_track(cells).items():
-        means = rows(own).drop(columns=[*own[0].axes, "length", "seed"], errors="ignore")
-        means = means.select_dtypes("number").mean().dropna()
+        frame = rows(own).drop(columns=[*own[0].axes, "length", "seed"], errors="ignore")
+        means = frame.select_dtypes("number").mean().dropna()
         shown = ", ".join(
             f"{name} {value:{'.4g' if abs(value) < 1000 else '.0f'}}"
             for name, value in means.head(8).items()
         )
-        about = [own[0].model, track, f"mean of {len(own)} cells" if len(own) > 1 else None]
+        about = [str(own[0].settings.get("model.name") or own[0].model), track]
+        if not can_be_averaged(frame):
+            shown = f"{len(frame):,} scores"
+        elif len(own) > 1:
+            about.append(f"mean of {len(own)} cells")
         lines.append(f"{', '.join(filter(None, about))}: {shown}")
     return "\n".join(lines)

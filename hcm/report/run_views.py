@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hcm.report.groups import Group, by_track, group, rows
+from hcm.report.groups import Group, by_track, can_be_averaged, group, rows
 from hcm.results.cell import Cell
 from hcm.results.parts import flatten
 
@@ -39,7 +39,7 @@ def _is_harmless(key: str, value: Any) -> bool:
 
 def without_data(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """`config`, with HIDDEN for each value that could spell data or name a subject."""
-    shown = {}
+    shown: dict[str, Any] = {}
     for name, value in config.items():
         if isinstance(value, dict) and prefix != "data.":
             shown[name] = without_data(value, f"{prefix}{name}.")
@@ -62,7 +62,8 @@ def curves(cells: list[Cell], prefix: str) -> list[dict[str, float]]:
     """Means over replicates: a point per training length, or one if the study has no lengths."""
     points: dict[float, dict[str, float]] = defaultdict(dict)
     for track, own in by_track(cells).items():
-        frame = rows(own)
+        if not can_be_averaged(frame := rows(own)):
+            continue
         axes = {"seed", *(axis for cell in own for axis in cell.axes)} - {"length"}
         numbers = frame.select_dtypes(["number", "bool"]).drop(columns=axes, errors="ignore")
         start = prefix + ("adaptive/" if track == "adaptive" else "")

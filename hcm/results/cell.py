@@ -24,7 +24,7 @@ class Cell(Generic[Result]):
     places: dict[str, str] = field(default_factory=dict)  # the settings that name files, absolute
     listed: list[str] | None = None  # the files that lay in those places
     data: str | None = None  # a hash of what a user's source gave, if it names no inputs
-    # The SHA-256 of each of the user's own modules, by path. None if it was not recorded.
+    # The SHA-256 of the user's own modules, and of the model's files. None if it was not recorded.
     code: dict[str, str] | None = None
     uses: dict[str, str] = field(default_factory=dict)  # versions of the libraries and other models
     # Its "rows" are the cell's rows of the study's CSV.

@@ -14,11 +14,12 @@ def wait_for(text, capsys):
     return said
 
 
-def test_only_a_slow_block_speaks(capsys):
+def test_only_a_slow_block_speaks(monkeypatch, capsys):
+    monkeypatch.setattr(console, "_FIRST_LINE", 0.3)
     with console.terminal():
-        with console.if_slow("Quick.", 0.3):
+        with console.if_slow("Quick."):
             pass
-        with console.if_slow("Slow.", 0.4):
+        with console.if_slow("Slow."):
             assert wait_for("Slow.", capsys) == "Slow.\n"
 
 

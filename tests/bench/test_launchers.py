@@ -55,6 +55,7 @@ def test_a_killed_sweep_ends_with_the_same_numbers(train, results, tmp_path):
 
 FATAL = """
 import os, signal, time
+from pathlib import Path
 from hcm.data import Source, Split, fingerprints
 
 class Fatal(Source):
@@ -62,7 +63,7 @@ class Fatal(Source):
         return [{"graph": graph} for graph in range(3)]
 
     def inputs(self):
-        return fingerprints([__file__])
+        return fingerprints([Path(__file__)])
 
     def split(self, axes, seed):
         if (seed, axes["graph"]) == (0, 1):

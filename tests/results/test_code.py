@@ -109,6 +109,20 @@ def test_a_library_counts_by_its_version(train, results, monkeypatch, capsys):
     assert "1 cell computed" in capsys.readouterr().err
 
 
+def test_a_file_that_a_model_names_counts(train, results, write):
+    source = Path("my_model.py").read_text()
+    source = source.replace("prior: float = 0.5", "prior, file").replace(
+        "= prior\n", "= float(open(file).read())\n"
+    )
+    write("my_model.py", source.replace("class Bigram:", "class Bigram:\n    paths = ('file',)"))
+    found = []
+    for prior in ("0.5", "500"):
+        write("prior.txt", prior)
+        assert train(*BIGRAM, "model.file=prior.txt") == 0
+        found += bits(results).values()
+    assert len(found) == 2 and found[1] > found[0] + 0.2
+
+
 def test_an_architecture_and_a_callback_count(train, results, write):
     write("my_calls.py", "import lightning\nclass MyMonitor(lightning.Callback): pass")
     words = ["model=my_network", "model.max_steps=2", "+callbacks.a._target_=my_calls.MyMonitor"]
