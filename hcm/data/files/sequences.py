@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from dataclasses import fields
-from itertools import count, pairwise
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -162,14 +162,14 @@ def _without_repeats(reading: Reading) -> Reading:
 
 def _add(reading: Reading, events: Events, file: File, file_name: str, *, alone: bool) -> None:
     """Append the sequences, each named by its file, its group and its number in the group."""
-    symbols = np.array(events.symbols, dtype=object).take(events.codes)
+    symbols, codes = np.array(events.symbols, dtype=object), events.codes
     begins = np.flatnonzero(events.first)
-    spans = [slice(*span) for span in pairwise([*begins.tolist(), len(symbols)])]
+    spans = list(map(slice, begins.tolist(), [*begins[1:].tolist(), len(codes)]))
     groups = [events.groups[group] for group in events.group[begins].tolist()]
     recordings = {group: f"{file_name} {group}".rstrip() for group in events.groups}
     numbers = {group: count(1) for group in events.groups}
     reading.names += [f"{recordings[group]} #{next(numbers[group])}" for group in groups]
-    reading.extend(symbols[span].tolist() for span in spans)
+    reading += [symbols[codes[span]].tolist() for span in spans]
     reading.sources += [str(file) if file.frame is None else ""] * len(spans)
     reading.groups += groups
     reading.recordings += [recordings[group] for group in groups]
@@ -178,10 +178,10 @@ def _add(reading: Reading, events: Events, file: File, file_name: str, *, alone:
     else:
         reading.subjects += [group if alone and group else file_name for group in groups]
     reading.timed |= events.timed
-    reading.starts += [events.starts[span] for span in spans]
-    reading.ends += [events.ends[span] for span in spans]
+    reading.starts += map(events.starts.__getitem__, spans)
+    reading.ends += map(events.ends.__getitem__, spans)
     reading.kinds.add(events.kind)
     if reading.words is not None and events.word is not None:
         for span in spans:
-            words = np.split(symbols[span], np.flatnonzero(np.diff(events.word[span])) + 1)
+            words = np.split(symbols[codes[span]], np.flatnonzero(np.diff(events.word[span])) + 1)
             reading.words.append([word.tolist() for word in words])

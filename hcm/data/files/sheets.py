@@ -130,7 +130,10 @@ class TextSheet:
         added = not all(_NAME.fullmatch(cells[0]) for cells in head)
         words = self.delimiter.join(['"word"'] * len(kinds)) + "\n" if added else ""
         content = (words + self.text.split("\n", first - 1)[-1]).encode()
-        count = np.count_nonzero(np.frombuffer(content, np.uint8)[:-1] == ord("\n")) + 1 - added
+        codes = np.frombuffer(content, np.uint8)
+        count = np.count_nonzero(codes[:-1] == ord("\n")) + 1 - added
+        # Parsing in pieces is quicker, but misses a row that is too long at the start of one.
+        even = np.count_nonzero(codes == ord(self.delimiter)) == (len(kinds) - 1) * (count + added)
         padded = '"' in self.text or f"{self.delimiter} " in self.file.start
         with suppress(ValueError):
             table = pd.read_csv(
@@ -143,7 +146,7 @@ class TextSheet:
                 keep_default_na=False,
                 skip_blank_lines=False,
                 skipinitialspace=padded,  # which is slower
-                low_memory=False,
+                low_memory=bool(even),
             )
             if len(table) == count + added:
                 cells = [_stripped(table[place], kind)[added:] for place, kind in enumerate(kinds)]

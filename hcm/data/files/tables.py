@@ -214,10 +214,12 @@ def _equal(cells: Any, text: str) -> np.ndarray:
 
 def _rows_of(columns: list[Any], cells: list[str]) -> np.ndarray:
     """A mask of the rows that hold just these cells."""
-    mask = np.ones(len(columns[0]), dtype=bool)
-    for place in sorted(range(len(columns)), key=lambda p: columns[p].dtype.kind == "S"):
-        rows = slice(None) if mask.all() else np.flatnonzero(mask)
-        mask[rows] = _equal(columns[place][rows], cells[place] if place < len(cells) else "")
+    cells = [*cells, *[""] * len(columns)]
+    first, *others = sorted(range(len(columns)), key=lambda p: columns[p].dtype.kind == "S")
+    mask = _equal(columns[first], cells[first])
+    for place in others:
+        rows = np.flatnonzero(mask)
+        mask[rows] = _equal(columns[place][rows], cells[place])
     return mask
 
 

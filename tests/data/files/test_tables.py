@@ -73,6 +73,11 @@ def test_codes_stay_apart(read, cells, expected):
     assert read(table, column=2) == [expected.split() * 9]
 
 
+def test_codes_stay_apart_far_down_a_large_table(read):
+    text = "n,k\n" + "1,1.1\n1,1.10\n" * 300_000
+    assert read(text, column="k").alphabet() == ["1.1", "1.10"]
+
+
 def test_codes_stay_apart_across_files(save):
     save("code\n1.1\n1.1\n", "a.csv")
     folder = save("code\n1.10\n1.10\n", "b.csv").parent
