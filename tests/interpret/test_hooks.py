@@ -155,7 +155,6 @@ def twice():
 
 
 DIVERGED = nn.Embedding.from_pretrained(torch.full((SYMBOLS, SYMBOLS), torch.nan))
-HUGE = nn.Embedding(100_000, SYMBOLS)
 ATOMS = interpret.Labelled.sample(hcm.Hierarchy(), 640, seed=0)
 UNINFORMATIVE = interpret.Labelled(
     ATOMS.symbols, ATOMS.chunks, ATOMS.offsets + 2, truth=ATOMS.truth
@@ -170,7 +169,7 @@ UNINFORMATIVE = interpret.Labelled(
         (lambda: interpret.behaviour(nn.Embedding(3, 8), PAIRS), "cannot take .* up to 7"),
         (lambda: interpret.behaviour(nn.Embedding(8, 3), PAIRS), "has 3 logits"),
         (lambda: interpret.behaviour(DIVERGED, PAIRS), "logits are NaN"),
-        (lambda: interpret.influence(HUGE, DATA, training=DATA, window=2), "pass fewer"),
+        (lambda: interpret.influence(Lookback(), DATA, training=DATA, layers="heads"), "none"),
         (lambda: interpret.behaviour(Automaton(), DATA), "expected Pairs"),
         (lambda: interpret.probe(Automaton(), [1, 2, 3], layer="memory"), "expected Labelled"),
         (lambda: interpret.probe(twice(), DATA, layer="1"), "runs 2 times"),

@@ -1,4 +1,4 @@
-"""Tiny random models of each architecture: the shortcuts against plain hooks, and mistakes."""
+"""Tiny random language models: tokens, batches, stored files, and mistakes."""
 
 import copy
 import dataclasses
@@ -13,11 +13,12 @@ import pytest
 import torch
 import transformers
 from interpret.planted import Automaton
-from interpret.tiny import CONFIGS, SIZES, save_model
+from interpret.tiny import LLAMA, llama_tokenizer, save_model
 
 import baselines
 import hcm
 from hcm import interpret
+from hcm.interpret.methods.tracing import subject_tokens
 
 CLEAN = ["the old cat sat on", "the dog ran", "the old dog ran on", "the big red cat sat on the"]
 CORRUPTED = [
@@ -28,42 +29,37 @@ CORRUPTED = [
 ]
 METRIC = interpret.probability_difference([1, 2], [3])
 TASK = interpret.Task(CLEAN, CORRUPTED, METRIC)
-# Where the heads' outputs enter, and the MLP, in block 1 and in the blocks above it.
-LAYERS = {
-    "gpt2": ("transformer.h.{}.attn.c_proj", "transformer.h.{}.mlp"),
-    "gpt_neox": ("gpt_neox.layers.{}.attention.dense", "gpt_neox.layers.{}.mlp"),
-    "ours": ("layers.{}.attention.merge", "layers.{}.mlp"),
-}
 STORED = Path(__file__).parents[1] / "fixtures/autoencoders/v1/resid_0.json"
 
 
 @pytest.fixture(scope="module")
-def folders(tmp_path_factory):
-    text = " ".join(CLEAN + CORRUPTED)
-    return {kind: save_model(tmp_path_factory.mktemp(kind), kind, text) for kind in CONFIGS}
+def folder(tmp_path_factory):
+    return save_model(tmp_path_factory.mktemp("gpt2"), "gpt2", " ".join(CLEAN + CORRUPTED))
 
 
 @pytest.fixture(scope="module")
-def models(folders):
-    return {kind: interpret.LanguageModel(folder) for kind, folder in folders.items()}
+def model(folder):
+    return interpret.LanguageModel(folder)
 
 
 @pytest.fixture(scope="module")
-def model(models):
-    return models["gpt2"]
+def llama(tmp_path_factory):
+    text, folder = " ".join([*CLEAN, *CORRUPTED, "was , ."]), tmp_path_factory.mktemp("llama")
+    return interpret.LanguageModel(save_model(folder, "llama", text, tokenizer_of=llama_tokenizer))
 
 
-def naive(module, kind, clean, corrupted, sender, step, frozen):
+def naive(module, clean, corrupted, sender, step, frozen):
     """Patch head 1.1 or mlp 1 of one prompt, with no cache, and perhaps freeze all after it."""
-    heads, mlps = ([module.get_submodule(name.format(i)) for i in (1, 2)] for name in LAYERS[kind])
+    heads = [block.attention.merge for block in module.layers[1:]]
+    mlps = [block.mlp for block in module.layers[1:]]
 
     def run(tokens, on_heads, on_mlp):
         handles = [h.register_forward_pre_hook(lambda m, a: on_heads(m, a[0])) for h in heads]
         handles += [mlp.register_forward_hook(lambda m, _, out: on_mlp(m, out)) for mlp in mlps]
-        output = module(torch.tensor([tokens]))
+        logits = module(torch.tensor([tokens]))
         for handle in handles:
             handle.remove()
-        return float(METRIC(getattr(output, "logits", output)[:, -1], [0]))
+        return float(METRIC(logits[:, -1], [0]))
 
     own, other = {}, {}
     before = run(clean, own.__setitem__, own.__setitem__)
@@ -72,7 +68,7 @@ def naive(module, kind, clean, corrupted, sender, step, frozen):
     def patch(layer, state):
         state = (own[layer] if frozen else state).clone()
         if layer is (heads if sender == "head 1.1" else mlps)[0]:
-            width = state.shape[-1] // (6 if kind == "ours" else 2)
+            width = state.shape[-1] // 6
             units = slice(width, 2 * width) if sender == "head 1.1" else slice(None)
             state[:, step, units] = other[layer][:, step, units]
         return state
@@ -80,16 +76,12 @@ def naive(module, kind, clean, corrupted, sender, step, frozen):
     return run(clean, patch, patch) - before
 
 
-@pytest.mark.parametrize("kind", LAYERS)
 @pytest.mark.parametrize("path", ["total", "direct"])
 @torch.no_grad()
-def test_effects_are_those_of_plain_hooks(models, model, kind, path):
-    if kind == "ours":
-        torch.manual_seed(0)
-        symbols = list(range(len(model.tokenizer)))
-        module = baselines.Transformer(layers=3, units=12).build(symbols).module.eval()
-    else:
-        module = models[kind].module
+def test_effects_in_our_transformer_are_those_of_plain_hooks(model, path):
+    torch.manual_seed(0)
+    symbols = list(range(len(model.tokenizer)))
+    module = baselines.Transformer(layers=3, units=12).build(symbols).module.eval()
     pairs = [list(map(model.encode, side)) for side in (CLEAN, CORRUPTED)]
     for position, step in ((None, slice(None)), (-1, -1), (-2, -2)):
         task, senders = interpret.Task(*pairs, METRIC), ["head 1.1", "mlp 1"]
@@ -98,28 +90,51 @@ def test_effects_are_those_of_plain_hooks(models, model, kind, path):
         )
         for sender in senders:
             each = [
-                naive(module, kind, *pair, sender, step, path == "direct")
+                naive(module, *pair, sender, step, path == "direct")
                 for pair in zip(*pairs, strict=True)
             ]
             assert found[sender].score == pytest.approx(np.mean(each), abs=2e-7)
             assert position == -2 or abs(np.mean(each)) > 2e-6
 
 
-@pytest.mark.parametrize("kind", CONFIGS)
-def test_integrated_gradients_converge_to_exact_patches(models, kind):
-    found = interpret.attribution_patching(models[kind], TASK, layers=["mlp 0", "mlp 1"], steps=12)
+def test_integrated_gradients_converge_to_exact_patches(model):
+    found = interpret.attribution_patching(model, TASK, layers=["mlp 0", "mlp 1"], steps=12)
     details = found["agreement"].details
     assert details["estimates"] == pytest.approx(details["exact"], rel=0.03)
 
 
-@pytest.mark.parametrize("kind", CONFIGS)
-def test_attention_and_the_lens_are_the_models_own(models, kind):
-    lm = models[kind]
-    own = lm.module(torch.tensor([lm.encode(CLEAN[0])]), output_attentions=True)
-    pattern = interpret.attention(lm, TASK[:1])["head 2.1"].details["pattern"]
-    assert pattern == pytest.approx(own.attentions[2][0, 1, -1].numpy())
-    final = interpret.lens(lm, TASK[:1])["resid 2"].score
-    assert final == pytest.approx(float(METRIC(own.logits[:, -1], [0])), abs=1e-6)
+def test_llamas_tokens_keep_their_spaces_and_get_none_added(llama):
+    pieces = llama.tokenizer.convert_ids_to_tokens
+    assert pieces(llama.tokenizer.encode(",")) == ["<s>", "▁,"]
+    assert pieces(llama.tokens([",", ".", " was"])) == [",", ".", "▁was"]
+    assert llama.decode(llama.encode("the cat, was")) == ["<s>", " the", " cat", ",", " was"]
+
+
+def test_llamas_prompts_begin_with_its_start_token(llama):
+    own = llama.module(torch.tensor([llama.tokenizer.encode(CLEAN[0])])).logits[:, -1]
+    assert interpret.behaviour(llama, TASK[:1])["metric"].score == pytest.approx(METRIC(own, [0]))
+    assert subject_tokens(llama, interpret.Fact("the {} sat", "old cat", " on")) == range(2, 4)
+    for found in interpret.attribution(llama, TASK[:1]).values():
+        assert found.details["credit"][0][0] == 0 and found.controls["random positions"] == 1 / 5
+    with pytest.raises(hcm.InputError, match="empty"):
+        interpret.activations(llama, [""], layer="embed")
+
+
+def test_influence_is_the_same_when_the_gradients_do_not_fit_together(model, monkeypatch):
+    def influence():
+        found = interpret.influence(model, TASK, training=CORRUPTED, layers="mlp 1", top=1)
+        return found["top windows"].details["influence"]
+
+    together = influence()
+    for limit in (1, 13_000):  # one gradient at a time, and two
+        monkeypatch.setattr("hcm.interpret.methods.influence.MAX_GRADIENTS", limit)
+        assert influence() == pytest.approx(together, rel=1e-4, abs=1e-4)
+
+
+def test_a_token_out_of_range_never_reaches_the_embedding(model, monkeypatch):
+    monkeypatch.setattr(torch, "embedding", lambda *_: pytest.fail("CUDA would not survive this"))
+    with pytest.raises(hcm.InputError, match="has only 11 entries"):
+        interpret.activations(model, [[1, 99]], layer="embed")
 
 
 def test_little_memory_gives_the_same_numbers_in_batches_of_one(model):
@@ -154,48 +169,47 @@ def test_a_metric_over_several_positions(model):
     assert effect == pytest.approx(found.controls["corrupted"] - found.score, abs=1e-5)
 
 
-@pytest.mark.parametrize("kind", CONFIGS)
-def test_an_edit_makes_the_new_answer_likelier(models, kind):
-    lm, fact = models[kind], interpret.Fact("the {}", "old cat", " on")
-    edited = interpret.Editor(lm, layer=0, inputs=CLEAN, steps=10).edit(fact, " dog")
+def test_an_edit_makes_the_new_answer_likelier(model):
+    fact = interpret.Fact("the {}", "old cat", " on")
+    edited = interpret.Editor(model, layer=0, inputs=CLEAN, steps=10).edit(fact, " dog")
     # To a random model, the subject at another position is another subject.
     prompts = [opening + fact.prompt for opening in ("", "That is so. ", "He said yes. ")]
-    task = interpret.Task(prompts, None, interpret.log_probability(lm.tokens([" dog"] * 3)))
-    before, after = (interpret.behaviour(each, task)["metric"].score for each in (lm, edited))
+    task = interpret.Task(prompts, None, interpret.log_probability(model.tokens([" dog"] * 3)))
+    before, after = (interpret.behaviour(each, task)["metric"].score for each in (model, edited))
     assert after > before + 1
 
 
 def test_an_interrupted_patch_leaves_the_model_whole(model):
     def interrupt(*_):
-        if len(model.module.transformer.h) < 3:
+        if "forward" in vars(model.module.transformer.h[0]):
             raise KeyboardInterrupt
 
     names = [name for name, _ in model.module.named_modules()]
     with model.module.lm_head.register_forward_hook(interrupt), pytest.raises(KeyboardInterrupt):
         interpret.effects(model, TASK, "mlp 2")
     assert names == [name for name, _ in model.module.named_modules()]
+    assert "forward" not in vars(model.module.transformer.h[0])
     mlp = model.module.transformer.h[2].mlp
     assert not mlp._forward_hooks and not mlp._forward_pre_hooks
 
 
-def test_the_adapter_of_the_manual_fits_llama(monkeypatch):
-    monkeypatch.setitem(interpret.ADAPTERS, "LlamaForCausalLM", None)
+def test_the_adapter_of_the_manual_fits_phi_3(monkeypatch):
+    monkeypatch.setitem(interpret.ADAPTERS, "Phi3ForCausalLM", None)
     manual = (Path(__file__).parents[2] / "docs/language_models.md").read_text(encoding="utf-8")
-    exec(re.search(r"```python\n(.*?)```", manual, re.S)[1], {})
-    config = transformers.LlamaConfig(**SIZES, intermediate_size=8, vocab_size=9)
-    llama, task = transformers.LlamaForCausalLM(config), interpret.Pairs([[1, 2]], [[1, 3]], [4])
-    patched = interpret.effects(llama, task, "resid 1")["resid 1"].score
-    assert patched == pytest.approx(
-        interpret.effects(llama, task, "embed")["embed"].score, abs=1e-5
-    )
-    assert abs(patched) > 1e-4
+    exec(re.search(r"```python\n(from hcm import interpret\n.*?)```", manual, re.S)[1], {})
+    config = transformers.Phi3Config(**LLAMA, vocab_size=9, bos_token_id=0, eos_token_id=0)
+    torch.manual_seed(0)
+    phi, task = transformers.Phi3ForCausalLM(config), interpret.Pairs([[1, 2]], [[1, 3]], [4])
+    found = interpret.effects(phi, task, ["resid 1", "embed"])
+    assert found["resid 1"].score == pytest.approx(found["embed"].score, abs=1e-5)
+    assert abs(found["embed"].score) > 1e-4
 
 
 def test_an_adapter_that_does_not_fit_is_refused(model, monkeypatch):
-    def before_the_positions(gpt2, adapt=interpret.ADAPTERS["GPT2LMHeadModel"]):
-        return dataclasses.replace(adapt(gpt2), embedding=gpt2.transformer.wte)
+    def out_of_order(gpt2, adapt=interpret.ADAPTERS["GPT2LMHeadModel"]):
+        return dataclasses.replace(adapt(gpt2), blocks=gpt2.transformer.h[::-1])
 
-    monkeypatch.setitem(interpret.ADAPTERS, "GPT2LMHeadModel", before_the_positions)
+    monkeypatch.setitem(interpret.ADAPTERS, "GPT2LMHeadModel", out_of_order)
     with pytest.raises(hcm.InputError, match="adapter does not fit"):
         interpret.effects(model, TASK)
 
@@ -223,8 +237,8 @@ def test_half_precision_weights_load_in_float32(model, tmp_path):
     assert interpret.LanguageModel(tmp_path).module.dtype == torch.float32
 
 
-def test_code_that_comes_with_a_model_is_not_run(folders, tmp_path):
-    folder = Path(shutil.copytree(folders["gpt2"], tmp_path / "model"))
+def test_code_that_comes_with_a_model_is_not_run(folder, tmp_path):
+    folder = Path(shutil.copytree(folder, tmp_path / "model"))
     (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     own = {
         "model_type": "own",
@@ -260,8 +274,8 @@ def test_without_a_network_the_message_names_the_model_and_the_way_out(monkeypat
 
 
 @pytest.mark.gpu
-def test_a_gpu_gives_the_same_effects(folders, model):
-    found = interpret.effects(interpret.LanguageModel(folders["gpt2"], device="gpu"), TASK)
+def test_a_gpu_gives_the_same_effects(folder, model):
+    found = interpret.effects(interpret.LanguageModel(folder, device="gpu"), TASK)
     for name, expected in interpret.effects(model, TASK).items():
         assert found[name].score == pytest.approx(expected.score, abs=1e-4)
 
@@ -277,6 +291,7 @@ def with_metric(metric):
         (lambda m: interpret.Task(CLEAN, CORRUPTED[:2], METRIC), "4 clean prompts, but 2"),
         (lambda m: with_metric(interpret.log_probability([1])), "1 answers for 4"),
         (lambda m: m.tokens(["the cat"]), "not one token"),
+        (lambda m: m.tokens([" zebra"]), "not one token"),
         (lambda m: interpret.behaviour(m.module, TASK), "needs a tokenizer"),
         (lambda m: interpret.behaviour(m, interpret.Task([""], None, METRIC)), "empty"),
         (lambda m: interpret.activations(m, [" cat" * 65], layer="embed"), "takes 64 tokens"),

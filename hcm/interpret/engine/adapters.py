@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from torch import nn
+from torch import Tensor, nn
 
 
 class Site(NamedTuple):
@@ -20,7 +20,7 @@ class Site(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Adapter:
-    """The layout of a causal transformer whose heads and MLPs add to a residual stream.
+    """The layout of a causal transformer whose blocks pass on a residual stream.
 
     The strings name submodules of each block.
 
@@ -31,7 +31,7 @@ class Adapter:
         heads: How many each block has.
         pattern: Its output holds the attention weights, as (batch, head, query, key).
         merge: The linear layer whose input is the heads' outputs, side by side.
-        mlp: Its output is added to the residual stream.
+        mlp: The MLP. Its output is added to the residual stream, in some models after a norm.
         mlp_output: The MLP's last linear layer, which an edit changes.
         projections: The layers that make queries, keys and values. Naming them saves time.
         options: Keyword arguments of each forward pass.
@@ -66,17 +66,23 @@ class Adapter:
         names = (*self.projections, self.merge, self.mlp)
         return [block.get_submodule(name) for block in self.blocks for name in names]
 
+    def unembedding(self) -> nn.Module:
+        """The layer of the readout that gives a number for each token of the vocabulary."""
+        return next(layer for layer in reversed(self.readout) if list(layer.parameters()))
+
     @contextmanager
-    def only(self, blocks: slice) -> Iterator[None]:
-        """Leave out the other blocks for a while."""
-        every = list(self.blocks)
+    def only_first(self, count: int) -> Iterator[None]:
+        """Leave out the later blocks for a while.
+
+        Earlier ones are never taken out: a model may choose a block's mask by its place.
+        """
+        later = list(self.blocks)[count:]
         try:
-            del self.blocks[:]
-            self.blocks.extend(every[blocks])
+            del self.blocks[count:]
             yield
         finally:
-            del self.blocks[:]
-            self.blocks.extend(every)
+            del self.blocks[count:]
+            self.blocks.extend(later)
 
 
 def _ours(model: Any) -> Adapter:
@@ -123,11 +129,42 @@ def _gpt_neox(model: Any) -> Adapter:
     )
 
 
+class _SoftCap(nn.Module):
+    """Keeps logits between -limit and limit, as Gemma 2 does after its last layer."""
+
+    def __init__(self, limit: float) -> None:
+        super().__init__()
+        self.limit = limit
+
+    def forward(self, logits: Tensor) -> Tensor:
+        return (logits / self.limit).tanh() * self.limit
+
+
+def _llama(model: Any) -> Adapter:
+    """Llama, and the many models that name their layers as it does."""
+    limit = getattr(model.config, "final_logit_softcapping", None)
+    return Adapter(
+        embedding=model.model.embed_tokens,
+        blocks=model.model.layers,
+        readout=[model.model.norm, model.lm_head, *([_SoftCap(limit)] if limit else [])],
+        heads=model.config.num_attention_heads,
+        pattern="self_attn",
+        merge="self_attn.o_proj",
+        mlp="mlp",
+        mlp_output="mlp.down_proj",
+        projections=["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"],
+        options={"use_cache": False},
+    )
+
+
+_LIKE_LLAMA = ("Llama", "Mistral", "Qwen2", "Qwen3", "Gemma2", "Gemma3", "Olmo2", "Olmo3")
+
 # By the name of the module's class. Another architecture is another entry.
 ADAPTERS: dict[str, Callable[[Any], Adapter]] = {
     "baselines.neural.transformer.TransformerModule": _ours,
     "GPT2LMHeadModel": _gpt2,
     "GPTNeoXForCausalLM": _gpt_neox,
+    **{f"{family}ForCausalLM": _llama for family in _LIKE_LLAMA},
 }
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 from torch.utils.hooks import RemovableHandle
 
 from hcm.core.errors import InputError, as_list
@@ -52,7 +53,8 @@ class HookedModel:
         self._example[:2, -1] = highest, lowest
         self._time_first: dict[str, bool] = {}
         try:
-            logits = self.logits(self._example)
+            with _IndicesChecked():
+                logits = self.logits(self._example)
         except IndexError as error:
             span = f"from {lowest} up to {highest}" if lowest < 0 else f"up to {highest}"
             raise InputError(
@@ -122,9 +124,9 @@ class HookedModel:
         hooks: Mapping[str, Hook] | None = None,
         *,
         last: int | None = None,
-        blocks: slice | None = None,
+        blocks: int | None = None,
     ) -> Tensor:
-        """Of all steps, or of the `last` few. With an adapter, only `blocks` may be run."""
+        """Of all steps, or of the `last` few. With an adapter, it may run only so many `blocks`."""
         hooks, steps = hooks or {}, slice(-last if last else None, None)
         with ExitStack() as stack:
             for name, hook in hooks.items():
@@ -136,10 +138,10 @@ class HookedModel:
             if self.adapter and last and not self._reads_out(self.adapter, hooks):
                 # Over a large vocabulary, the logits cost half as much as all the blocks. A
                 # strided input would make torch read the readout's weights once for every prompt.
-                cut = self.adapter.readout[-1].register_forward_pre_hook
+                cut = self.adapter.unembedding().register_forward_pre_hook
                 stack.enter_context(cut(lambda _, given: (given[0][:, steps].contiguous(),)))
-            if self.adapter and blocks:
-                stack.enter_context(self.adapter.only(blocks))
+            if self.adapter and blocks is not None:
+                stack.enter_context(self.adapter.only_first(blocks))
             options = self.adapter.options if self.adapter else {}
             logits = main_tensor(self.module(self.tensor(inputs), **options))
         return logits[:, steps] if last else logits
@@ -163,7 +165,7 @@ class HookedModel:
         hooks = {name: self.output_hook(name, partial(keep, name)) for name in names}
         blocks = None
         if all(name in self.sites for name in names):
-            blocks = slice(max(self.sites[name].blocks_before for name in names))
+            blocks = max(self.sites[name].blocks_before for name in names)
         size = min(_BATCH, self.batch_size(inputs.shape[1]))
         for start in range(0, len(inputs), size):
             self.logits(inputs[start : start + size], hooks, last=1, blocks=blocks)
@@ -290,6 +292,20 @@ def _bytes_of_a_pass(module: nn.Module, run: Callable[[], object]) -> int:
             stack.enter_context(layer.register_forward_hook(count))
         run()
     return max(_UNSEEN * total, 1)
+
+
+class _IndicesChecked(TorchFunctionMode):
+    """Raises IndexError before an embedding is given an index that it lacks.
+
+    The CPU would do so too, but CUDA would end in an assertion that breaks the device.
+    """
+
+    def __torch_function__(self, func: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is nn.functional.embedding:
+            indices, table = args[:2]
+            if ((indices < 0) | (indices >= len(table))).any():
+                raise IndexError(f"one of its embeddings has only {len(table)} entries")
+        return func(*args, **(kwargs or {}))
 
 
 def _describe(output: Any) -> str:

@@ -1,15 +1,23 @@
 """A pretrained language model with its tokenizer, loaded through transformers."""
 
 import copy
-import os
 from collections.abc import Iterable
-from pathlib import Path
+from functools import cache, cached_property, partial
 from typing import Any, Self
 
 import torch
 
-from hcm.core.errors import InputError, as_list, check_float, check_seed, describe, import_extra
+from hcm.core.errors import InputError, as_list, check_float, check_seed
 from hcm.core.storage import StrPath
+from hcm.training.devices import resolve_device
+from hcm.training.language_model import (
+    check_name,
+    continuing_tokens,
+    load_language_model,
+    plain_tokens,
+    start_tokens,
+    token_text,
+)
 
 MEMORY = 2.0  # gigabytes
 
@@ -25,33 +33,44 @@ class LanguageModel:
     """
 
     def __init__(self, name: StrPath, *, device: str = "cpu", memory: float = MEMORY) -> None:
-        from hcm.training.devices import resolve_device
-
-        if not isinstance(name, str | os.PathLike):
-            raise InputError(f"name must be a model's name or a folder, not {name!r}")
-        self.name, self.memory = os.fspath(name), check_float("memory", memory, 0, ends="()")
-        place = resolve_device(device)
-        module, self.tokenizer = _load(self.name)
-        self.module = module.to(place).eval().requires_grad_(False)
+        self.name, self.memory = check_name(name), check_float("memory", memory, 0, ends="()")
+        self.module, self.tokenizer = load_language_model(
+            self.name, resolve_device(device), attention_weights=True
+        )
 
     def __repr__(self) -> str:
         return f"<LanguageModel: {self.name}>"
 
+    @cached_property
+    def start(self) -> list[int]:
+        """The tokens that its tokenizer puts before every text: <s> for Llama, none for GPT-2."""
+        return start_tokens(self.tokenizer)
+
     def encode(self, text: str) -> list[int]:
-        """The tokens of `text`. No start token is added."""
-        if not isinstance(text, str):
-            raise InputError(f"expected text, not {text!r}")
-        return self.tokenizer.encode(text, add_special_tokens=False, verbose=False)
+        """The tokens of a prompt as the model reads it, after any `start`."""
+        return self.start + plain_tokens(self.tokenizer, _check_text(text))
+
+    def continuation(self, text: str) -> list[int]:
+        """The tokens of `text` where it follows other text: with no start, and no space added."""
+        return continuing_tokens(self.tokenizer, _check_text(text))
 
     def decode(self, tokens: Iterable[int]) -> list[str]:
         """Each token as text, with its leading space."""
-        return [self.tokenizer.decode([int(token)]) for token in tokens]
+        text_of = cache(partial(token_text, self.tokenizer))
+        return [text_of(int(token)) for token in tokens]
+
+    def is_token(self, word: str) -> bool:
+        """Whether the model can go on with `word`, such as " was" or ",", in one token."""
+        found, tokenizer = self.continuation(word), self.tokenizer
+        is_unknown = found == [tokenizer.unk_token_id] and word != tokenizer.unk_token
+        return len(found) == 1 and not is_unknown
 
     def tokens(self, words: Iterable[str]) -> list[int]:
-        """The token of each word, such as " was". A word of several tokens is refused."""
+        """The token of each word. One that is several tokens, or unknown, is refused."""
         found = []
         for word in as_list(words):
-            if len(tokens := self.encode(word)) != 1:
+            tokens = self.continuation(word)
+            if not self.is_token(word):
                 raise InputError(f"{word!r} is not one token of {self.name}: {self.decode(tokens)}")
             found += tokens
         return found
@@ -70,30 +89,7 @@ class LanguageModel:
         return twin
 
 
-def _load(name: str) -> tuple[Any, Any]:
-    transformers = import_extra("transformers", "lm")
-    folder = Path(name).expanduser()
-    source = str(folder) if folder.is_dir() else name
-    try:
-        module, report = transformers.AutoModelForCausalLM.from_pretrained(
-            source,
-            dtype=torch.float32,
-            attn_implementation="eager",  # the only one that gives its attention weights
-            trust_remote_code=False,
-            output_loading_info=True,
-        )
-        tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-    except Exception as error:  # the hub, safetensors and tokenizers each raise their own kinds
-        cause = describe(error)[:200]
-        if folder.is_dir():
-            raise InputError(f"cannot load a language model from {name}: {cause}") from error
-        raise InputError(
-            f"the model {name} is needed, but it is no folder and could not be downloaded. "
-            f"With a network, run `hf download {name} --local-dir DIR`, and then name that folder: "
-            f'model.name=DIR, or LanguageModel("DIR") in Python. The cause: {cause}'
-        ) from error
-    if missing := sorted(report["missing_keys"]):
-        raise InputError(f"{name} lacks {len(missing)} of its weights, such as {missing[0]}")
-    if not tokenizer.encode("a", add_special_tokens=False):
-        raise InputError(f"{name} has no tokenizer: save one there with save_pretrained")
-    return module, tokenizer
+def _check_text(text: Any) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"expected text, not {text!r}")
+    return text

@@ -1,7 +1,7 @@
 """A forward pass that is kept, so that running it again with changes repeats little of it."""
 
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from hcm.core.errors import InputError
 from hcm.interpret.engine.hooks import Change, HookedModel
 
-_TOLERANCE = 0.05  # of the logits' standard deviation: room for half precision
+_TOLERANCE, _HALF_TOLERANCE = 0.01, 0.1  # of the logits' standard deviation, by their precision
 
 
 class Replay:
@@ -35,6 +35,7 @@ class Replay:
         self._hooked, self.tokens, self._last = hooked, tokens, last or 1
         self._states: dict[str, Tensor] = {}
         self._outputs: dict[nn.Module, Tensor] = {}
+        self._extras: dict[nn.Module, Any] = {}  # what a block returns after the stream, or None
         self._adapter = hooked.adapter if all(name in hooked.sites for name in layers) else None
 
         def keep_state(name: str, state: Tensor, _: slice) -> Tensor:
@@ -46,26 +47,38 @@ class Replay:
         def keep_output(layer: nn.Module, _: Any, output: Tensor) -> None:
             self._outputs[layer] = output
 
+        def keep_extras(block: nn.Module, _: Any, output: Any) -> None:
+            self._extras[block] = output[1:] if isinstance(output, tuple | list) else None
+
         kept = hooked.sites if self._adapter else {}
         hooks = {name: hooked.state_hook(name, partial(keep_state, name)) for name in kept}
         with ExitStack() as stack:
             for layer in self._adapter.positionwise() if self._adapter else ():
                 stack.enter_context(layer.register_forward_hook(keep_output))
+            for block in self._adapter.blocks if self._adapter else ():
+                stack.enter_context(block.register_forward_hook(keep_extras))
             self.logits = hooked.logits(tokens, hooks, last=self._last)
         if self._adapter and not hooked.is_checked:
-            self._check()
             hooked.is_checked = True
+            Replay(hooked, tokens[:1], [], last=last)._check()
 
     def _check(self) -> None:
-        """Refuse an adapter with which a change of nothing changes the logits."""
-        entry = list(self._hooked.sites)[-4]  # the stream that enters the last block
-        again = self.run({entry: lambda state, _: state}, self.tokens.shape[1] - self._last)
-        if (again - self.logits).abs().max() > _TOLERANCE * self.logits.std():
-            raise InputError(
-                f"the adapter does not fit {type(self._hooked.module).__name__}: resuming from "
-                "its last block gives other logits. Does anything change the stream outside the "
-                "blocks?"
-            )
+        """Refuse an adapter whose shortcuts give other logits than a whole pass with the change."""
+        hooked, unchanged = self._hooked, self.tokens.shape[1] - self._last
+        tolerance = _TOLERANCE if self.logits.element_size() > 2 else _HALF_TOLERANCE
+
+        def halve(state: Tensor, _: slice) -> Tensor:
+            return torch.cat([state[:, :unchanged], state[:, unchanged:] / 2], dim=1)
+
+        for name in ("embed", list(hooked.sites)[-2]):  # to rerun every block, and the last alone
+            hooks = {name: hooked.state_hook(name, halve)}
+            whole = hooked.logits(self.tokens, hooks, last=self._last)
+            if (self.run({name: halve}, unchanged) - whole).abs().max() > tolerance * whole.std():
+                raise InputError(
+                    f"the adapter does not fit {type(hooked.module).__name__}: a change of {name} "
+                    "gives other logits when the work before it is reused. Is the model causal, "
+                    "and are its blocks run once each, in order?"
+                )
 
     @property
     def nbytes(self) -> int:
@@ -87,11 +100,15 @@ class Replay:
         if self._adapter is None:
             return hooked.logits(self.tokens, hooks, last=self._last)
         start = min(hooked.sites[name].first_block for name in changes)
-        entry = f"resid {start - 1}" if start else "embed"
-        stream = self._states[entry]
-        if hooks.pop(entry, None):
-            stream = changes[entry](stream, slice(None))
-        hooks["embed"] = lambda *_: stream.clone()
+        embedded = self._states["embed"]  # with any noise
+        if "embed" in changes:
+            embedded = changes["embed"](embedded, slice(None))
+        hooks["embed"] = lambda *_: embedded.clone()
+
+        def as_before(number: int, block: nn.Module, *_: Any, **__: Any) -> Any:
+            stream, extras = self._states[f"resid {number}"].flatten(2), self._extras[block]
+            stream = stream.clone() if number == start - 1 else stream  # a block may write into it
+            return stream if extras is None else (stream, *extras)
 
         def skip(_: nn.Module, given: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
             return (given[0][:, unchanged:].contiguous(),)
@@ -100,7 +117,22 @@ class Replay:
             return torch.cat([self._outputs[layer][:, :unchanged], output], dim=1)
 
         with ExitStack() as stack:
+            for number, block in enumerate(self._adapter.blocks[:start]):
+                stack.enter_context(_running(block, partial(as_before, number, block)))
             for layer in self._outputs if unchanged else ():
                 stack.enter_context(layer.register_forward_pre_hook(skip))
                 stack.enter_context(layer.register_forward_hook(fill))
-            return hooked.logits(self.tokens, hooks, last=self._last, blocks=slice(start, None))
+            return hooked.logits(self.tokens, hooks, last=self._last)
+
+
+@contextmanager
+def _running(layer: nn.Module, forward: Callable[..., Any]) -> Iterator[None]:
+    """Let a layer keep its place in the model, but run `forward` for a while."""
+    own = vars(layer).get("forward")
+    vars(layer)["forward"] = forward
+    try:
+        yield
+    finally:
+        del vars(layer)["forward"]
+        if own is not None:
+            vars(layer)["forward"] = own

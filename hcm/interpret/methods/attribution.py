@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from hcm.core.errors import InputError, check_int, import_extra
 from hcm.interpret.engine.hooks import HookedModel, Model
+from hcm.interpret.engine.language_model import LanguageModel
 from hcm.interpret.finding import Finding, generator
 from hcm.interpret.tasks.batches import Batch, batches, need_contrast
 from hcm.interpret.tasks.labelled import Cases, Labelled, draw_cases
@@ -34,14 +35,18 @@ def attribution(
     harder control `recent positions`: the latest inputs, as many as another case's chunk has.
 
     For a `Task`, it is the share of the credit for the metric that goes to the tokens which the
-    corruption replaces, in the first `count` prompts. The details hold each token's `credit`.
+    corruption replaces, in the first `count` prompts. The details hold each token's `credit`. A
+    start token gets none, as it is never replaced.
     """
     rng = generator(seed)
     if isinstance(data, Task):
         task = data[: check_int("count", count, 1)]
-        pool = np.concatenate(encoded(module, data.clean))
+        rows = encoded(module, data.clean)
+        start = module.start if isinstance(module, LanguageModel) else []
+        fixed = len(start) if all(row[: len(start)].tolist() == start for row in rows) else 0
+        pool = np.concatenate([row[fixed:] for row in rows])
     else:
-        cases, pool = draw_cases(data, count, context, rng), data.symbols.ravel()
+        cases, pool, fixed = draw_cases(data, count, context, rng), data.symbols.ravel(), 0
         task = Task(cases.inputs, None, log_probability(cases.targets))
     with examining(module, task, int(pool.max())) as hooked:
         if layer is None:
@@ -51,14 +56,16 @@ def attribution(
                 raise InputError("the module has no nn.Embedding: name its first layer with layer=")
         parts = batches(hooked, task)
         marks = need_contrast(parts) if isinstance(data, Task) else []
-        start = token_states(hooked, task, layer).mean(0)
+        mean = token_states(hooked, task, layer).mean(0)
         credit: dict[str, list[np.ndarray]] = {"occlusion": [], "gradient": []}
         for batch in parts:
-            credit["gradient"].append(_integrated_gradients(hooked, task, batch, layer, start))
+            gradients = _integrated_gradients(hooked, task, batch, layer, mean, fixed)
+            credit["gradient"].append(gradients)
             stand_ins = rng.choice(pool, (_REPLACEMENTS, *batch.clean.shape))
+            stand_ins[..., :fixed] = batch.clean[:, :fixed]
             credit["occlusion"].append(_occlusion(hooked, task, batch, stand_ins))
     if isinstance(data, Task):
-        return {name: _on_marked(each, marks, parts) for name, each in credit.items()}
+        return {name: _on_marked(each, marks, parts, fixed) for name, each in credit.items()}
     return {name: _in_chunk(np.concatenate(each), cases) for name, each in credit.items()}
 
 
@@ -72,7 +79,7 @@ def _occlusion(hooked: HookedModel, task: Task, batch: Batch, stand_ins: np.ndar
 
 
 def _integrated_gradients(
-    hooked: HookedModel, task: Task, batch: Batch, layer: str, start: Tensor
+    hooked: HookedModel, task: Task, batch: Batch, layer: str, mean: Tensor, fixed: int
 ) -> np.ndarray:
     def forward(vectors: Tensor) -> Tensor:
         hook = hooked.output_hook(layer, lambda output: vectors.to(output).reshape(output.shape))
@@ -82,8 +89,9 @@ def _integrated_gradients(
 
     vectors = hooked.tensor(hooked.read(layer, batch.clean))
     method = import_extra("captum.attr", "interpret").IntegratedGradients(forward)
+    origin = torch.cat([vectors[:, :fixed], mean.expand_as(vectors)[:, fixed:]], dim=1)
     credit = method.attribute(
-        vectors, start.expand_as(vectors), n_steps=_PATH_STEPS, internal_batch_size=len(vectors)
+        vectors, origin, n_steps=_PATH_STEPS, internal_batch_size=len(vectors)
     )
     return credit.sum(-1).cpu().numpy()
 
@@ -103,10 +111,12 @@ def _in_chunk(credit: np.ndarray, cases: Cases) -> Finding:
     return Finding(inside.mean(), controls, {"credit": credit, **cases._asdict()})
 
 
-def _on_marked(credit: list[np.ndarray], marks: list[np.ndarray], parts: list[Batch]) -> Finding:
+def _on_marked(
+    credit: list[np.ndarray], marks: list[np.ndarray], parts: list[Batch], fixed: int
+) -> Finding:
     pairs = zip(credit, marks, strict=True)
     inside = np.concatenate([(_shares(each) * marked).sum(1) for each, marked in pairs])
-    chance = np.concatenate([marked.mean(1) for marked in marks])
+    chance = np.concatenate([marked[:, fixed:].mean(1) for marked in marks])
     rows = [row for each in credit for row in each]
     order = np.argsort(np.concatenate([batch.rows for batch in parts]))
     details = {"credit": [rows[i] for i in order]}

@@ -53,7 +53,7 @@ class Editor:
             self._linear = next(n for n, each in model.module.named_modules() if each is linear)
             self._tokens_at_once = hooked.batch_size(1)
             keys = (self._keys(hooked, b.clean).flatten(0, 1) for b in batches(hooked, task))
-            moment = reduce(torch.add, (each.T @ each for each in keys)).double()
+            moment = reduce(torch.add, (each.T @ each for each in keys)).cpu().double()
         moment.diagonal().add_(_DAMPING * moment.diagonal().mean())
         self._cholesky = torch.linalg.cholesky(moment)
 
@@ -114,7 +114,7 @@ class Editor:
         seen: list[Tensor] = []
         linear = self.model.module.get_submodule(self._linear)
         with linear.register_forward_pre_hook(lambda _, given: seen.append(given[0])):
-            hooked.logits(tokens, last=1, blocks=slice(self.layer + 1))
+            hooked.logits(tokens, last=1, blocks=self.layer + 1)
         return seen[0]
 
     def _update(self, fact: Fact, answer: str) -> tuple[Tensor, Tensor]:
@@ -126,7 +126,9 @@ class Editor:
         with inspecting(self.model, tokens) as hooked:
             keys = self._keys(hooked, tokens)
             key = _at(keys, places).mean(0)
-            towards = torch.cholesky_solve(key.double()[:, None], self._cholesky)[:, 0].to(key)
+            towards = torch.cholesky_solve(key.cpu().double()[:, None], self._cholesky)[:, 0].to(
+                key
+            )
             reader, name = towards / (towards @ key), f"mlp {self.layer}"
             # The search adds to each token's value just what the edited weights will add.
             shares = (keys @ reader)[..., None, None]

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from hcm.core.errors import InputError, check_choice, check_flag
 from hcm.interpret.engine.hooks import Change, HookedModel, Model, layer_list
+from hcm.interpret.engine.replay import Replay
 from hcm.interpret.finding import Finding, generator
 from hcm.interpret.methods.patcher import Patcher, Sides
 from hcm.interpret.tasks.batches import Position
@@ -51,6 +52,7 @@ def effects(
         by_path = path != "total" or through is not None
         patcher = Patcher(hooked, task, _layers(hooked, named, by_path), restore=restore)
         receivers = None if through is None else patcher.mask(layer_list(through))
+        is_sum = path != "total" and _stream_is_a_sum(hooked, patcher[0].base)
 
         def run(mask: np.ndarray, turn: int | None, sides: Sides) -> Tensor:
             if turn is not None:
@@ -59,7 +61,7 @@ def effects(
             if receivers is not None:
                 changes = _received(patcher, sides, changes, receivers, unchanged)
             elif by_path:
-                changes = _by_path(hooked, sides, changes, path)
+                changes = _by_path(patcher, sides, changes, path, is_sum=is_sum)
             return sides.base.run(changes, unchanged)
 
         named = named or [name for name in patcher.names if name != "embed"]
@@ -96,15 +98,49 @@ def _in_random_directions(sides: Sides, seed: int) -> Sides:
     return sides._replace(donors=donors)
 
 
+def _written(hooked: HookedModel, name: str, state: Tensor) -> Tensor:
+    """A site's state in the units of the stream, as (batch, time, 1, units)."""
+    site, flat = hooked.sites[name], state.flatten(2)
+    return (site.layer(flat) if site.is_input else flat)[:, :, None]
+
+
+def _stream_is_a_sum(hooked: HookedModel, base: Replay) -> bool:
+    """Whether heads and MLPs add straight to the stream. In Gemma 3 and OLMo 3 a norm follows."""
+    total = base.state("embed")
+    for name in list(hooked.sites)[1:]:
+        if not name.startswith("resid"):
+            total = total + _written(hooked, name, base.state(name))
+        elif torch.allclose(total, base.state(name), rtol=1e-4, atol=1e-4):
+            total = base.state(name)
+        else:
+            return False
+    return True
+
+
 def _by_path(
-    hooked: HookedModel, sides: Sides, changes: dict[str, Change], path: str
+    patcher: Patcher, sides: Sides, changes: dict[str, Change], path: str, *, is_sum: bool
 ) -> dict[str, Change]:
-    """The stream is a sum, so the direct path is the sender's own term in the last stream."""
-    ((name, change),) = changes.items()
-    site, old = hooked.sites[name], sides.base.state(name)
-    before, after = old.flatten(2), change(old, slice(None)).flatten(2)
-    term = (site.layer(after) - site.layer(before) if site.is_input else after - before)[:, :, None]
-    last = list(hooked.sites)[-1]
+    """The direct path is the change in the last stream while all later heads and MLPs are held.
+
+    If the stream is a sum, that is the change in the sender's own term, and needs no pass.
+    """
+    ((name, change),), base, hooked = changes.items(), sides.base, patcher.hooked
+    last, old = list(hooked.sites)[-1], base.state(name)
+    if is_sum:
+        term = _written(hooked, name, change(old, slice(None))) - _written(hooked, name, old)
+    else:
+        streams: list[Tensor] = []
+
+        def hold(layer: str, *_: object) -> Tensor:
+            return base.state(layer)
+
+        def keep(stream: Tensor, _: slice) -> Tensor:
+            streams.append(stream.clone())
+            return stream
+
+        later = patcher.layers[patcher.layers.index(name) + 1 :]
+        base.run(changes | {layer: partial(hold, layer) for layer in later} | {last: keep})
+        term = streams[0] - base.state(last)
     if path == "direct":
         return {last: lambda stream, _: stream + term}
     return changes | {last: lambda stream, _: stream - term}

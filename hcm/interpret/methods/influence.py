@@ -1,13 +1,13 @@
 """Which training data mattered? Influence functions."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import chain
+from functools import lru_cache, partial, reduce
 from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from hcm.core.errors import InputError, check_int
 from hcm.interpret.engine.hooks import HookedModel, Model, layer_list
@@ -117,32 +117,41 @@ def _influences(
     weights = [w for w in nn.ModuleList(owners).parameters() if w.is_floating_point()]
     inputs = encoded(hooked.model, task.clean)
     size = sum(weight.numel() for weight in weights)
-    if not size or (len(training) + len(inputs)) * size > MAX_GRADIENTS:
-        raise InputError(
-            f"influence needs from 1 to {MAX_GRADIENTS:,} numbers, but there are {size:,} weights "
-            f"for each of {len(training):,} windows and {len(inputs):,} cases: pass fewer, "
-            "or name some layers="
-        )
+    if not size:
+        raise InputError("influence needs weights, but these layers have none")
 
-    losses = chain(
-        (
-            nn.functional.cross_entropy(hooked.logits(row[None, :-1])[0], row[1:])
-            for row in map(hooked.tensor, training)
-        ),
-        (
-            -task.score(hooked.logits(row[None], last=task.last or 1), np.array([i]))[0]
-            for i, row in enumerate(inputs)
-        ),
+    def window_loss(i: int) -> Tensor:
+        row = hooked.tensor(training[i])
+        return nn.functional.cross_entropy(hooked.logits(row[None, :-1])[0], row[1:])
+
+    def case_loss(i: int) -> Tensor:
+        return -task.score(hooked.logits(inputs[i][None], last=task.last or 1), np.array([i]))[0]
+
+    def gradients(loss: Callable[[int], Tensor], rows: range) -> Tensor:
+        found = torch.empty(len(rows), size, device=hooked.device)
+        with _differentiable(weights):
+            for at, i in enumerate(rows):
+                parts = torch.autograd.grad(loss(i), weights, materialize_grads=True)
+                found[at] = torch.cat([part.to_dense().flatten() for part in parts])
+        return found
+
+    # Gradients that do not fit the memory together are taken in groups, and made again as needed.
+    count = len(training) + len(inputs)
+    room = count if count * size <= MAX_GRADIENTS else max(MAX_GRADIENTS // (3 * size), 1)
+    window_groups, case_groups = (
+        [range(at, min(at + room, len(rows))) for at in range(0, len(rows), room)]
+        for rows in (training, inputs)
     )
-    gradients = torch.empty(len(training) + len(inputs), size, device=hooked.device)
-    with _differentiable(weights):
-        for i, loss in enumerate(losses):
-            parts = torch.autograd.grad(loss, weights, materialize_grads=True)
-            gradients[i] = torch.cat([part.to_dense().flatten() for part in parts])
-    of_windows, of_cases = gradients.split([len(training), len(inputs)])
-    fisher = of_windows.norm(dim=0).square() / len(training)
-    gradients *= (fisher + _DAMPING * fisher.mean()).clamp(min=1e-30).rsqrt()
-    return (of_cases @ of_windows.T / of_windows.norm(dim=1).clamp(min=1e-12)).cpu().numpy()
+    of_windows = lru_cache(maxsize=1)(partial(gradients, window_loss))
+    squares = (of_windows(rows).norm(dim=0).square() for rows in window_groups)
+    fisher = reduce(torch.add, squares) / len(training)
+    scale = (fisher + _DAMPING * fisher.mean()).clamp(min=1e-30).rsqrt()
+    columns = []
+    for rows in window_groups:
+        scaled = of_windows(rows).mul_(scale)
+        products = [gradients(case_loss, cases).mul_(scale) @ scaled.T for cases in case_groups]
+        columns.append(torch.cat(products) / scaled.norm(dim=1).clamp(min=1e-12))
+    return torch.cat(columns, dim=1).cpu().numpy()
 
 
 @contextmanager

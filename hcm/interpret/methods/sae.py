@@ -128,7 +128,7 @@ def _ablation_cost(
     def bits(removal: Removal) -> np.ndarray:
         logits = logits_with(hooked, data.symbols, layer, removal)
         nats = -logits[:, :-1].log_softmax(-1).gather(-1, targets)[..., 0]
-        return nats.double().cpu().numpy() / np.log(2)
+        return nats.cpu().double().numpy() / np.log(2)
 
     whole, costs = bits(lambda states: states), []
     for chunk, removal in removals.items():

@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from hcm.core.errors import InputError, as_list, check_float, check_int
@@ -67,7 +68,8 @@ def subject_tokens(model: LanguageModel, fact: Fact) -> range:
     found = model.tokenizer(fact.prompt, add_special_tokens=False, return_offsets_mapping=True)
     spans = found["offset_mapping"]
     before = sum(1 for _ in takewhile(lambda span: span[1] <= start, spans))
-    return range(before, sum(begin < start + len(fact.subject) for begin, _ in spans))
+    stop = sum(begin < start + len(fact.subject) for begin, _ in spans)
+    return range(len(model.start) + before, len(model.start) + stop)
 
 
 def trace(
@@ -103,8 +105,10 @@ def trace(
     }
     answers = log_probability(model.tokens(fact.answer for fact in cases))
     task = Task([fact.prompt for fact in cases], None, answers)
-    table = model.module.get_input_embeddings().weight
-    drawn = [rng.normal(0, noise * float(table.std()), (len(s), table.shape[1])) for s in spans]
+    embedding = model.module.get_input_embeddings()
+    table = embedding.weight
+    spread = float(embedding(torch.arange(len(table), device=table.device)).std())  # Gemma scales
+    drawn = [rng.normal(0, noise * spread, (len(span), table.shape[1])) for span in spans]
 
     with examining(model, task) as hooked:
 

@@ -68,7 +68,7 @@ def need_contrast(parts: list[Batch]) -> list[np.ndarray]:
 def in_order(parts: list[Batch], values: Sequence[Tensor]) -> np.ndarray:
     """Join the batches' values in the order of the prompts."""
     order = np.argsort(np.concatenate([batch.rows for batch in parts]))
-    return torch.cat(list(values)).detach().double().cpu().numpy()[order]
+    return torch.cat(list(values)).detach().cpu().double().numpy()[order]
 
 
 def steps_at(position: Position, task: Task, batch: Batch, length: int) -> np.ndarray:

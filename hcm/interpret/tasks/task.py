@@ -106,7 +106,7 @@ def encoded(model: Model, prompts: list[Any]) -> list[np.ndarray]:
         if isinstance(prompt, str):
             if not isinstance(model, LanguageModel):
                 raise InputError("text needs a tokenizer: pass a LanguageModel, or token indices")
-            if not (prompt := model.encode(prompt)):
+            if (prompt := model.encode(prompt)) == model.start:
                 raise InputError("a prompt is empty")
         rows.append(np.asarray(prompt, dtype=np.int64))
     return rows

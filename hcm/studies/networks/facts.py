@@ -20,7 +20,7 @@ from hcm.report.heat_map import heat_map
 from hcm.report.style import BLUE, GREY, ORANGE, panels
 from hcm.results.cell import Cell
 from hcm.stats.intervals import interval
-from hcm.studies.networks.language_models.reporting import bars, for_each_model, scores
+from hcm.studies.networks.language_models.reporting import bars, for_each_model, named_rows, scores
 from hcm.studies.networks.language_models.stages import (
     WIDTH,
     StageResult,
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from hcm.interpret import Fact, LanguageModel
 
 TITLE = "Facts in a language model"
+table = named_rows
 _KINDS = {"resid": "Residual stream", "mlp": "MLPs of 3 layers", "heads": "Heads of 3 layers"}
 _MEASURES = {
     "rewritten": "Gives the new answer",
@@ -43,7 +44,7 @@ _MEASURES = {
     "unrelated": "Still knows other facts",
 }
 _UNRELATED = 10  # other facts, drawn for each edit
-_INFLUENCED = 20  # facts: each needs two gradients of an MLP's weights in memory
+_INFLUENCED = 20  # facts: each needs two gradients of an MLP's weights
 
 # A template, its paraphrases, and the answer for each subject. All are model-written.
 _RELATIONS = (
@@ -124,7 +125,7 @@ class Result(StageResult, total=False):
 class Facts:
     """The options are in conf/study/facts.yaml."""
 
-    name, protocol = "facts", 1
+    name, protocol = "facts", 2
     not_settings = ("data",)
     paths = ("text",)
 
@@ -154,7 +155,7 @@ class _Stages:
         self._traced: dict[str, Finding] = {}
 
         def answerable(fact: Fact) -> bool:
-            return all(len(model.encode(each.answer)) == 1 for each in (fact, counterfactual(fact)))
+            return all(model.is_token(each.answer) for each in (fact, counterfactual(fact)))
 
         self._asked = list(filter(answerable, candidates()))
         answers = np.array(model.tokens(fact.answer for fact in self._asked), dtype=int)
@@ -310,8 +311,8 @@ def _editing(result: Result) -> Iterator[Block]:
     shared_legend(figure)
     yield Figure("facts_editing", figure, "Lines are 95% intervals over the edits.")
     texts = pd.DataFrame(edits)[["prompt", "answer", "new_answer"]]
-    table = texts.assign(**each_edit)
-    yield Table("edits", table, "Each edit:", "facts_edits.csv", shown=10)
+    frame = texts.assign(**each_edit)
+    yield Table("edits", frame, "Each edit:", "facts_edits.csv", shown=10)
 
 
 def _influence(result: Result) -> Iterator[Block]:

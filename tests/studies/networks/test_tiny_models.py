@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from interpret.tiny import save_model
+from interpret.tiny import llama_tokenizer, save_model, tokenizer_of
 
 from hcm import interpret
 from hcm.studies.networks.facts import candidates, counterfactual
@@ -109,15 +109,25 @@ def test_facts(run_experiment, tmp_path, text):
     assert all(counterfactual(fact).answer != fact.answer for fact in facts)
 
 
-def test_lm_chunks(run_experiment, tmp_path, text):
-    model = save_model(tmp_path / "model", "gpt_neox", PROSE + " " + PROSE)
+@pytest.mark.parametrize("kind", ["gpt_neox", "llama"])
+def test_lm_chunks(run_experiment, tmp_path, text, kind):
+    tokenizer = llama_tokenizer if kind == "llama" else tokenizer_of
+    model = save_model(tmp_path / "model", kind, PROSE + " " + PROSE, tokenizer_of=tokenizer)
     sizes = ["study.tokens=2048", "study.clusters=24", "study.grafts=4", "study.layer=0"]
     report = run_experiment("experiment=lm_chunks", f"model.name={model}", text, *sizes)
     frame = table(report, "lm_chunks").set_index(["measure", "control_name"])
     assert frame.loc[("new text covered", "tokens alone"), "control"] > 0.8
     assert frame.loc[("new text covered", "shuffled states"), "control"] < 0.1
     assert ("bits gained", "untrained model") in frame.index
-    assert "<b>sea" not in (report / "index.html").read_text()
+    assert set(frame["model"]) == set(frame["variant"]) == {str(model)}
+    page = (report / "index.html").read_text()
+    assert "<b>sea" not in page and "white whale" in page and "pythia:" not in page
+
+
+def test_weights_may_be_larger_than_a_data_file(train, tmp_path, monkeypatch):
+    model = save_model(tmp_path / "model", "gpt2", YEARS)
+    monkeypatch.setattr("hcm.data.files.text.read_bytes", lambda _: pytest.fail("read as data"))
+    assert train("experiment=greater_than", f"model.name={model}", "study.stages=behaviour") == 0
 
 
 def test_words_and_phrases():

@@ -1,7 +1,7 @@
 """Every conclusion that a section draws can come out each way, on made-up cells."""
 
 import pytest
-from studies.made_up import cell, said, scored
+from studies.made_up import cell, said, scored, table
 
 
 @pytest.mark.parametrize(
@@ -41,3 +41,14 @@ def test_whether_steering_goes_further_than_random_features(change, as_far):
     ]
     cells = [cell("pythia", {"rows": rows, "features": [], "doses": doses}, stage="NP/Z")]
     assert said("garden_path", cells, "go as far").count(f"{as_far} of 2 draws") == 2
+
+
+def test_each_model_of_a_sweep_goes_by_its_own_name():
+    cells = []
+    for name, memory in (("a/one", 1), ("b/two", 2)):
+        result = {"rows": scored("lens", "", 1, {"corrupted": 0})}
+        cells.append(cell("pythia", result, {"model.name": name}, stage="other"))
+        cells[-1].label = f"pythia (name={name}, memory={memory})"
+    rows = table("facts", cells, "rows")
+    assert rows["model"].tolist() == ["a/one", "b/two"]
+    assert rows["variant"].tolist() == ["a/one (memory=1)", "b/two (memory=2)"]

@@ -68,7 +68,7 @@ class Result(StageResult, total=False):
 class GardenPath:
     """The options are in conf/study/garden_path.yaml."""
 
-    name, protocol = "garden_path", 1
+    name, protocol = "garden_path", 2
     not_settings = ("data",)
     paths = ("text",)
 

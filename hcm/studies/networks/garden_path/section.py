@@ -13,9 +13,10 @@ from hcm.results.cell import Cell
 from hcm.stats.intervals import interval
 from hcm.studies.networks.garden_path.run import Result, Steered
 from hcm.studies.networks.garden_path.sentences import STRUCTURES
-from hcm.studies.networks.language_models.reporting import for_each_model, scores
+from hcm.studies.networks.language_models.reporting import for_each_model, named_rows, scores
 
 TITLE = "Garden paths in a language model"
+table = named_rows
 _PREFERENCE = "Preference for the garden path"
 _QUOTED = 2  # the strength of steering that the text reports
 _TOKENS = ("the verb", "“the”", "the noun")
@@ -63,13 +64,13 @@ def _behaviour(result: Result) -> Iterator[Block]:
     pair[0].set_ylabel(_PREFERENCE)
     yield Text(" ".join(sentences))
     yield Figure("garden_path_behaviour", figure, "Sentences, and their mean in its 95% interval.")
-    table = pd.DataFrame(
+    records = pd.DataFrame(
         {"structure": structure, "verb": verb, "sentence": text, "preference": value}
         for structure, by_verb in result["sentences"].items()
         for verb, texts in by_verb.items()
         for text, value in zip(texts, result["preferences"][structure][verb], strict=True)
     )
-    yield Table("sentences", table, "The sentences:", "garden_path_sentences.csv", shown=0)
+    yield Table("sentences", records, "The sentences:", "garden_path_sentences.csv", shown=0)
 
 
 def _autoencoders(results: dict[str, Result]) -> Iterator[Block]:
@@ -80,10 +81,10 @@ def _autoencoders(results: dict[str, Result]) -> Iterator[Block]:
         "states, and 0 if as badly as from the layer's mean. What an autoencoder misses is never "
         "patched or steered below."
     )
-    table = []
+    records = []
     for layer, result in results.items():
         found = scores(result, "sae", by="measure")
-        table.append(
+        records.append(
             {
                 "layer": layer,
                 "variance explained": found["score"]["variance"],
@@ -92,11 +93,11 @@ def _autoencoders(results: dict[str, Result]) -> Iterator[Block]:
                 "with random features": found["random features"]["loss"],
                 "bits per token": result["bits"]["autoencoder"],
                 "the model's own": result["bits"]["model"],
-                "features that fire": result["alive"],
+                "share of features that fire": result["alive"],
                 "file": result["file"],
             }
         )
-    yield Table("autoencoders", pd.DataFrame(table).round(2), "Autoencoder.load opens the files.")
+    yield Table("autoencoders", pd.DataFrame(records).round(2), "Autoencoder.load opens the files.")
 
 
 def _features(structure: str, result: Result) -> Iterator[Block]:
@@ -118,11 +119,11 @@ def _features(structure: str, result: Result) -> Iterator[Block]:
     columns |= {"kept": kept["score"], "kept, random features": kept["random parts"]}
     circuits = pd.DataFrame(columns).round(2).reset_index(names="circuit")
     yield Table(f"circuits {structure}", circuits, "Shares of the difference that the verb makes.")
-    table = []
+    records = []
     for feature in result["features"]:
         token = int(np.abs(feature["difference"]).argmax())
         examples = ("".join(each[:-1]) + f"⟦{each[-1]}⟧" for each in feature["examples"])
-        table.append(
+        records.append(
             {
                 "feature": feature["name"],
                 "effect": round(feature["effect"], 4),
@@ -134,7 +135,7 @@ def _features(structure: str, result: Result) -> Iterator[Block]:
             }
         )
     caption = "The features that are steered, each with the ⟦tokens⟧ that drive it most."
-    yield Table(f"features {structure}", pd.DataFrame(table), caption, shown=10)
+    yield Table(f"features {structure}", pd.DataFrame(records), caption, shown=10)
 
 
 def _steering(structure: str, doses: list[Steered]) -> Iterator[Block]:

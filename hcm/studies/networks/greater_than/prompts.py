@@ -38,14 +38,12 @@ class Prompts:
 
     def __init__(self, model: interpret.LanguageModel, seed: int) -> None:
         self._rng = np.random.default_rng(seed)
-        self._endings = np.array(model.tokens(f"{year:02}" for year in range(100)))
         self._nouns = [
-            [noun for noun in nouns.split() if len(model.encode(f" {noun}")) == 1]
-            for nouns in NOUNS
+            [noun for noun in nouns.split() if model.is_token(f" {noun}")] for nouns in NOUNS
         ]
 
         def splits(century: int, year: int) -> bool:
-            parts = model.decode(model.encode(f" {century}{year:02}"))
+            parts = model.decode(model.continuation(f" {century}{year:02}"))
             return parts == [f" {century}", f"{year:02}"]
 
         usable = [century for century in CENTURIES if splits(century, 1)]
@@ -57,9 +55,10 @@ class Prompts:
                 f'greater_than needs a tokenizer that cuts " 1732" into " 17" and "32", and has '
                 f"common nouns as tokens; that of {model.name} does not"
             )
+        self._endings = np.array(model.tokens(f"{year:02}" for year in range(100)))
         self.years = list(self._centuries)
         # Of the start year's last two digits, counted from the end.
-        self.position = -len(model.encode(" to the year 17")) - 1
+        self.position = -len(model.continuation(" to the year 17")) - 1
 
     def draw(self, count: int, *, new: bool, years: Sequence[int] = ()) -> list[Prompt]:
         """The years are spread evenly, in random order."""

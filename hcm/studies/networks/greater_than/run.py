@@ -70,7 +70,7 @@ class Result(StageResult, total=False):
 class GreaterThan:
     """The options are in conf/study/greater_than.yaml."""
 
-    name, protocol = "greater_than", 1
+    name, protocol = "greater_than", 2
     not_settings = ("data", "study.stages")
 
     def __init__(

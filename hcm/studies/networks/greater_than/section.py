@@ -9,9 +9,10 @@ from hcm.report.wording import listed, plus_minus
 from hcm.results.cell import Cell
 from hcm.studies.networks.greater_than import figures
 from hcm.studies.networks.greater_than.run import Result
-from hcm.studies.networks.language_models.reporting import for_each_model, scores
+from hcm.studies.networks.language_models.reporting import for_each_model, named_rows, scores
 
 TITLE = "Greater-than in a language model"
+table = named_rows
 _NAMED = 5  # components, in a sentence
 
 
@@ -74,12 +75,12 @@ def _components(result: Result) -> Iterator[Block]:
     columns = {"total": total["score"], "random direction": total["random direction"]}
     columns |= {"direct": direct["score"], "indirect": indirect["score"]}
     columns |= {name.lower(): frame["score"] for name, frame in estimates.items()}
-    table = pd.DataFrame(columns).loc[indirect.index].round(3).reset_index(names="component")
+    frame = pd.DataFrame(columns).loc[indirect.index].round(3).reset_index(names="component")
     caption = (
         "The largest effects. The control is a change of the same size in a random direction. "
         "Direct and indirect effects need not add up to the total, as the model is not linear."
     )
-    yield Table("components", table, caption)
+    yield Table("components", frame, caption)
     plain, integrated = (each["score"].corr(each["exact patch"]) for each in estimates.values())
     errors = (estimates["Attribution patching"]["score"] - total["score"]).abs()
     yield Text(

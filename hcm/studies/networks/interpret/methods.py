@@ -80,7 +80,7 @@ def analyses(
         try:
             windows = training()
             return interpret.influence(module, data, training=windows, count=cases // 2, seed=seed)
-        except InputError as error:  # too few or too many windows need not stop the other methods
+        except InputError as error:  # too few windows need not stop the other methods
             raise interpret.TooFewCases(str(error)) from error
 
     def patching(layer: str, module: nn.Module) -> dict[str, Finding]:

@@ -1,6 +1,8 @@
 """Reading the stages' results, and drawing them, for the sections of the report."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from hcm.report.blocks import Block, Heading
+from hcm.report.groups import rows
 from hcm.report.style import printable
 from hcm.results.cell import Cell
 from hcm.studies.networks.language_models.stages import StageResult
@@ -17,11 +20,25 @@ def for_each_model(
     cells: Sequence[Cell], section: Callable[[dict[str, Any]], Iterable[Block]]
 ) -> Iterator[Block]:
     """`section` gets one model's results by stage, without those that failed or were left out."""
-    labels = dict.fromkeys(cell.label for cell in cells)
-    for label in labels:
-        if len(labels) > 1:
-            yield Heading(label)
+    for label, name in {cell.label: _label(cell) for cell in cells}.items():
+        yield Heading(f"The model: {name}")
         yield from section({c.axes["stage"]: c.result for c in cells if c.label == label})
+
+
+def _name(cell: Cell) -> str:
+    """That of the language model, which `model.name` may have changed from the config's."""
+    return str(cell.settings.get("model.name", cell.model))
+
+
+def _label(cell: Cell) -> str:
+    """The name, and any other setting that tells the model from its peers."""
+    others = re.sub(rf"name={re.escape(_name(cell))}(, )?", "", cell.label.removeprefix(cell.model))
+    return _name(cell) + others.replace(", )", ")").removesuffix(" ()")
+
+
+def named_rows(cells: Sequence[Cell]) -> pd.DataFrame:
+    """A study's CSV file, with the name of the language model as `model`."""
+    return rows([replace(cell, model=_name(cell), label=_label(cell)) for cell in cells])
 
 
 def scores(result: StageResult, method: str, by: str = "component", **only: str) -> pd.DataFrame:

@@ -12,7 +12,7 @@ import numpy as np
 
 from hcm import interpret
 from hcm.bench import Job, Task
-from hcm.core.errors import InputError, as_list, check_choice, import_extra
+from hcm.core.errors import InputError, as_list, check_choice
 from hcm.data import fingerprints
 from hcm.data.catalogue.public import fetch
 from hcm.data.files.text import read_text
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 Stage = Callable[["LanguageModel"], Mapping[str, Any]]
 
-_MODEL_FILES = (".json", ".safetensors", ".bin", ".txt", ".model")
 WIDTH = 64  # tokens in a window
 _NOVEL = "moby_dick/2701.txt"
 _FIRST_WORDS, _AFTER_THE_END = "Call me Ishmael", "End of Project Gutenberg"
@@ -56,7 +55,6 @@ def tasks_of(job: Job, stages: Mapping[str, Stage], text: Path | None = None) ->
     @cache
     def loaded() -> LanguageModel | InputError:
         try:
-            import_extra("transformers", "lm").logging.disable_progress_bar()  # we show our own
             return job.new_model()
         except InputError as error:  # without a network, each new try would wait for it again
             return error
@@ -75,9 +73,10 @@ def tasks_of(job: Job, stages: Mapping[str, Stage], text: Path | None = None) ->
 
 def inputs_of(job: Job, text: Path | None) -> dict[str, str]:
     """The fingerprints of the text, and of the model's files if it is in a folder."""
-    folder = Path(str(job.model_factory.keywords.get("name"))).expanduser()
-    files = sorted(path for path in folder.glob("*") if path.suffix in _MODEL_FILES)
-    return fingerprints([*files, text] if text else files)
+    from hcm.training.language_model import model_fingerprints  # a report loads no torch
+
+    files = model_fingerprints(job.model_factory.keywords.get("name"))
+    return files | fingerprints([text] if text else [])
 
 
 def chosen(given: str | list[str], known: tuple[str, ...]) -> list[str]:
@@ -130,12 +129,18 @@ def prose(path: str | None) -> str:
 
 
 def windows(model: LanguageModel, path: str | None, tokens: int, *, spread: bool) -> np.ndarray:
-    """About so many tokens as (windows, WIDTH), in order: the text's first, or `spread` over it."""
-    every, count = np.array(model.encode(prose(path))), -(-tokens // WIDTH)
-    if len(every) < count * WIDTH:
+    """About so many tokens as (windows, WIDTH), in order: the text's first, or `spread` over it.
+
+    Each window begins with the model's start token, if it has one.
+    """
+    start = np.array(model.start, dtype=int)
+    every, width = np.array(model.encode(prose(path)))[len(start) :], WIDTH - len(start)
+    count = -(-tokens // WIDTH)
+    if len(every) < count * width:
         raise InputError(
-            f"{text_file(path)} has {len(every):,} tokens, but {count * WIDTH:,} are needed: "
+            f"{text_file(path)} has {len(every):,} tokens, but {count * width:,} are needed: "
             "give a longer study.text, or lower study.tokens"
         )
-    rows = every[: len(every) // WIDTH * WIDTH].reshape(-1, WIDTH)
+    rows = every[: len(every) // width * width].reshape(-1, width)
+    rows = np.hstack([np.tile(start, (len(rows), 1)), rows])
     return rows[np.arange(count) * len(rows) // count] if spread else rows[:count]

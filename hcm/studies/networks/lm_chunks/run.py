@@ -79,7 +79,7 @@ class _Reading(NamedTuple):
 class LmChunks:
     """The options are in conf/study/lm_chunks.yaml."""
 
-    name, protocol = "lm_chunks", 1
+    name, protocol = "lm_chunks", 2
     not_settings = ("data",)
     paths = ("text",)
 

@@ -11,10 +11,11 @@ from hcm.report.style import BLUE, DARK_GREY, GREEN, GREY, LIGHT_GREY, ORANGE, p
 from hcm.report.wording import listed, plus_minus
 from hcm.results.cell import Cell
 from hcm.stats.intervals import interval
-from hcm.studies.networks.language_models.reporting import bars, for_each_model, scores
+from hcm.studies.networks.language_models.reporting import bars, for_each_model, named_rows, scores
 from hcm.studies.networks.lm_chunks.run import Result
 
 TITLE = "Chunks of a language model's states"
+table = named_rows
 _COLOURS = {"states": BLUE, "tokens alone": ORANGE, "untrained model": GREEN}
 _COLOURS |= {"shuffled states": LIGHT_GREY, "chunks in random order": DARK_GREY}
 _IN_A_SENTENCE = {"tokens alone": "the tokens alone", "untrained model": "the untrained model"}
@@ -72,7 +73,7 @@ def _chunks(result: Result) -> Iterator[Block]:
         f"{against('new text covered', '.0%')}. Runs recur less in a larger alphabet, so this "
         "favours the states wherever the text has more kinds of tokens than there are clusters."
     )
-    table = pd.DataFrame(
+    frame = pd.DataFrame(
         {
             "clusters": " ".join(map(str, chunk["clusters"])),
             "times": chunk["count"],
@@ -80,7 +81,7 @@ def _chunks(result: Result) -> Iterator[Block]:
         }
         for chunk in result["chunks"]
     )
-    yield Table("chunks", table, "The commonest pairs and longer chunks in the new text.")
+    yield Table("chunks", frame, "The commonest pairs and longer chunks in the new text.")
     yield Heading("Do they match words and phrases?")
     yield Text(
         "A chunk matches if it begins and ends with a unit of two or more tokens. For words, the "
