@@ -123,9 +123,9 @@ class Motifs:
         count, share = len(self.used), stable["share"].sum()
         meaning = f"(learned again from most random halves of the {self.stability['unit']})"
         if count == 1:
-            return f"The one in use is {'not ' * stable.empty}stable {meaning}."
+            return f"That chunk is {'not ' * stable.empty}stable {meaning}."
         if len(stable) == count:
-            return f"All {count:,} are stable {meaning}."
+            return f"{'Both' if count == 2 else f'All {count:,}'} are stable {meaning}."
         if stable.empty:
             return f"None of the {count:,} is stable {meaning}: another sample would give others."
         verbs = ("is", "covers") if len(stable) == 1 else ("are", "cover")

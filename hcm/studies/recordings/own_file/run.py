@@ -18,6 +18,7 @@ from hcm.analysis.resampling import stability
 from hcm.analysis.timeline import Timeline
 from hcm.bench import Job, Task, measure, reference_bits, unigram_bits
 from hcm.chunking.chunk_model import Chunk, Spelling
+from hcm.chunking.flexible.model import FlexibleHCM
 from hcm.chunking.occurrences import Spans
 from hcm.core.alphabet import Symbol
 from hcm.core.capabilities import HasChunks, can
@@ -34,11 +35,11 @@ _RESAMPLED, _PAIRS = 50_000, (2, 5)  # symbols to learn for stability; the fewes
 _NOTICEABLE = 3  # seconds of waiting that get a word of explanation
 
 
-def learner(job: Job, *names: object) -> Learner:
+def learner(job: Job, *names: object, **options: Any) -> Learner:
     """Fits a new model of the job's, for the analyses that need further fits."""
 
     def learn(sequences: Sequences, alphabet: Sequence[Symbol]) -> Any:
-        model = job.new_model(*names)
+        model = job.new_model(*names, **options)
         job.fit(model, sequences, alphabet=list(alphabet))
         return model
 
@@ -85,7 +86,9 @@ class ChunkChecks:
                 "study.resamples=0 skips this.",
                 count,
             )
-        refit, seed = learner(job, "half"), job.stream("stability")
+        # Its chunks are the same without the predictor, which takes most of a fit's time.
+        chunks_only = {"context": False} if isinstance(model, FlexibleHCM) else {}
+        refit, seed = learner(job, "half", **chunks_only), job.stream("stability")
         table = stability(timeline, model, seed=seed, resamples=count, learner=refit)
         known = dict(zip(table["chunk"], table["stability"], strict=True))
         return Stability(
