@@ -65,9 +65,8 @@ def _settings(cfg: DictConfig, known: tuple[str, ...]) -> dict[str, Any]:
         config: Any = OmegaConf.to_container(cfg, resolve=True, throw_on_missing=True)
     except MissingMandatoryValue as error:
         raise InputError(f"{error.full_key} has no default: add {error.full_key}=VALUE") from error
-    arguments.check_keys(
-        config, known, re.findall(r"\$\{(?:[\w.]+:)?(\w+)", OmegaConf.to_yaml(cfg))
-    )
+    referred_to = re.findall(r"\$\{(?:[\w.]+:)?(\w+)", OmegaConf.to_yaml(cfg))
+    arguments.check_keys(config, known, referred_to)
     return config
 
 
@@ -178,10 +177,8 @@ def _request(cfg: DictConfig) -> "Request":
         if node is not None and not (isinstance(node, dict) and "_target_" in node):
             raise InputError(f"callbacks.{name} needs a _target_, the callback's class")
     callbacks = {name: _factory(node) for name, node in callbacks.items() if node is not None}
-    trainer, seed = (
-        TrainerSettings(options=options, callbacks=callbacks),
-        check_int("seed", config["seed"], 0),
-    )
+    trainer = TrainerSettings(options=options, callbacks=callbacks)
+    seed = check_int("seed", config["seed"], 0)
     data = _built(config.get("data"))
     named = any(each.startswith(("study=", "study._target_=")) for each in about.overrides.task)
     if choices["study"] == "benchmark" and not named and _is_one_recording(data, seed):

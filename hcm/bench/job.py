@@ -231,7 +231,7 @@ class Job:
 
 
 def _is_network(model: Any) -> bool:
-    if "lightning" not in sys.modules:  # it would take seconds to import, only to say no
+    if "torch" not in sys.modules:  # it would take seconds to import, only to say no
         return False
     from hcm.training.network import Trainable
 

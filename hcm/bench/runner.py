@@ -19,6 +19,7 @@ from hcm.core.errors import InputError, check_flag, describe
 from hcm.core.version import __version__
 from hcm.results.cell import Cell
 from hcm.results.identity import key_for_any_seed
+from hcm.results.parts import full_name, is_ours
 from hcm.results.runs import KILLED, About, JobStatus, Run, commit
 from hcm.results.store import Store
 
@@ -120,18 +121,20 @@ class Runner:
                     try:
                         cells[key] = self._obtain(wanted, at_the_start[id(wanted)])
                     except Exception as error:
-                        is_new = describe(error) not in status.failures.values()
-                        level = logging.ERROR if is_new else logging.DEBUG
-                        log.log(level, "%s: %s", status.cells[key], describe(error), exc_info=True)
-                        status.failures[key] = describe(error)
-                        if isinstance(error, InputError) and not isinstance(
-                            error, InvalidModelError
-                        ):
+                        self._note_failure(key, error)
+                        if _is_mistake(error):
                             mistakes.add(key)
                     status.running = None
             group[0].job.current.last_fit = None
         status.refused = bool(mistakes) and mistakes == set(status.cells)
         return cells
+
+    def _note_failure(self, key: str, error: Exception) -> None:
+        """Print each cause once. The job's log has them all."""
+        status, cause = self.status, describe(error)
+        level = logging.DEBUG if cause in status.failures.values() else logging.ERROR
+        log.log(level, "%s: %s", status.cells[key], cause, exc_info=error)
+        status.failures[key] = cause
 
     def _find(self, wanted: Cell) -> Cell | None:
         """Also gives `wanted` its key."""
@@ -154,10 +157,8 @@ class Runner:
                 return self._store.copy(twin, cell)
         if cell.key in self.status.killed:
             raise ChildProcessError(KILLED)
-        if self._store.path(cell.key).exists() and not self._force:
-            log.warning(
-                "%s is damaged or incomplete; computing it again", self._store.path(cell.key)
-            )
+        if (path := self._store.path(cell.key)).exists() and not self._force:
+            log.warning("%s is damaged or incomplete; computing it again", path)
         self.status.running = cell.key
         self._save()
         computed = self._compute(wanted)
@@ -203,6 +204,11 @@ def _share(shard: object) -> slice:
     return slice(int(match[1]) - 1, None, int(match[2]))
 
 
+def _is_mistake(error: Exception) -> bool:
+    """In the command. A model that fails its check is a result, which the report keeps listing."""
+    return isinstance(error, InputError) and not isinstance(error, InvalidModelError)
+
+
 def _ignores_seed(wanted: Wanted) -> bool:
     return not (wanted.task.seeded_data or wanted.job.takes_seed())
 
@@ -216,7 +222,7 @@ def _has_own_data(request: Request) -> bool:
     """Whether the job reads anything but our generators and public data."""
     for group, part in (("study", request.study), ("data", request.job.data)):
         if part is not None and (
-            not type(part).__module__.startswith("hcm.")
+            not is_ours(full_name(type(part)))
             or any(request.config[group].get(option) for option in getattr(part, "paths", ()))
         ):
             return True

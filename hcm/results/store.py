@@ -2,7 +2,6 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache, cached_property
@@ -69,13 +68,14 @@ class Store:
                 return self._intact(stored.key)
         return None
 
-    def at_other_seeds(self, wanted: Cell) -> Iterator[Cell]:
-        """The stored cells that differ from `wanted` in their seed alone."""
+    def at_other_seeds(self, wanted: Cell) -> list[Cell]:
+        """The stored cells that differ from `wanted` in their seed alone, the newest first."""
         starts = {key_for_any_seed(wanted, defaults=each) for each in (False, True)}
-        found = [path.stem for start in starts for path in self.root.glob(f"cells/{start}-*.json")]
-        for key in [*sorted(found), *(cell.key for cell in self._with_old_keys[_family(wanted)])]:
-            if (cell := self._intact(key)) and cell.seed != wanted.seed and same_work(cell, wanted):
-                yield cell
+        names = [path.stem for start in starts for path in self.root.glob(f"cells/{start}-*.json")]
+        names += [cell.key for cell in self._with_old_keys[_family(wanted)]]
+        stored = filter(None, map(self._intact, names))
+        twins = [cell for cell in stored if cell.seed != wanted.seed and same_work(cell, wanted)]
+        return sorted(twins, key=lambda cell: cell.provenance["finished"], reverse=True)
 
     def copy(self, stored: Cell, wanted: Cell) -> Cell:
         """Store `wanted` with the result of `stored`."""

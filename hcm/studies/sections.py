@@ -7,12 +7,11 @@ one, is its CSV file in place of the cells' rows.
 """
 
 import importlib
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hcm.results.cell import Cell
 
@@ -76,35 +75,55 @@ def blocks_of(study: str, cells: list[Cell]) -> Iterator["Block"]:
 
 def _built(module: ModuleType, cells: list[Cell]) -> Iterator["Block"]:
     """Build the section once for each track and seed that the module does not take together."""
-    from hcm.report.blocks import Figure, Heading, Table, Text
+    from hcm.report.blocks import Text
     from hcm.report.groups import by_track
 
     tracks = {None: cells} if getattr(module, "BOTH_TRACKS", False) else by_track(cells)
-    seeds = [] if getattr(module, "POOLS_SEEDS", False) else sorted({cell.seed for cell in cells})
+    seeds = sorted({cell.seed for cell in cells})
     for track, in_track in tracks.items():
-        for seed in seeds if len(seeds) > 1 else [None]:
-            if not (own := [cell for cell in in_track if seed in (None, cell.seed)]):
-                continue
-            marks = {"track": track if len(tracks) > 1 else None, "seed": seed}
-            marks = {name: value for name, value in marks.items() if value is not None}
-            if marks:
-                yield Heading(
-                    ", ".join(f"{name}: {value}" for name, value in marks.items()).capitalize()
-                )
-            suffix = "_adaptive" * (marks.get("track") == "adaptive") + f"_seed{seed}" * (
-                "seed" in marks
-            )
-            for block in module.build(own):
-                if isinstance(block, Table) and block.csv:
-                    extra = marks | ({"track": track} if track and block.latex else {})
-                    block = replace(block, frame=block.frame.assign(**extra))
-                yield (
-                    replace(block, name=block.name + suffix)
-                    if isinstance(block, Table | Figure)
-                    else block
-                )
-            if track:
-                yield Text(" ".join([_TRACKS[track], *_adaptations(own)]))
+        marks: dict[str, Any] = {"track": track} if len(tracks) > 1 else {}
+        if len(seeds) == 1 or getattr(module, "POOLS_SEEDS", False):
+            yield from _marked(module.build(in_track), marks, track)
+        else:
+            yield from _marked(_over_seeds(in_track), marks, track)
+            for seed in seeds:
+                if own := [cell for cell in in_track if cell.seed == seed]:
+                    yield from _marked(module.build(own), marks | {"seed": seed}, track)
+        if track:
+            yield Text(" ".join([_TRACKS[track], *_adaptations(in_track)]))
+
+
+def _marked(
+    blocks: Iterable["Block"], marks: dict[str, Any], track: str | None
+) -> Iterator["Block"]:
+    """Tell a part of a section from the others: by a heading, its files' names, and CSV columns."""
+    from hcm.report.blocks import Figure, Heading, Table
+
+    if marks:
+        yield Heading(", ".join(f"{name} {value}" for name, value in marks.items()).capitalize())
+    suffix = "_adaptive" if marks.get("track") == "adaptive" else ""
+    suffix += f"_seed{marks['seed']}" if "seed" in marks else ""
+    for block in blocks:
+        if isinstance(block, Table) and block.csv:
+            columns = marks | ({"track": track} if track and block.latex else {})
+            block.frame = block.frame.assign(**columns)
+        if isinstance(block, Table | Figure):
+            block.name += suffix
+        yield block
+
+
+def _over_seeds(cells: list[Cell]) -> Iterator["Block"]:
+    """The held-out bits of a section that shows one fit at a time, pooled over the seeds."""
+    from hcm.report.blocks import Table
+    from hcm.report.groups import rows
+    from hcm.report.wording import plus_minus
+
+    if "bits" in (frame := rows(cells)) and frame["bits"].notna().any():
+        by_model = frame.groupby(["variant", "seed"])["bits"].mean().groupby("variant")
+        table = by_model.agg(mean="mean", bits=plus_minus, seeds="size").sort_values("mean")
+        caption = "Held-out bits: the mean over seeds, with its 95% interval. Each seed follows."
+        shown = table.drop(columns="mean").reset_index(names="model")
+        yield Table("over_seeds", shown, caption, "over_seeds.csv", latex=True)
 
 
 def _adaptations(cells: list[Cell]) -> list[str]:

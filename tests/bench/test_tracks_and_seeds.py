@@ -10,8 +10,12 @@ import pytest
 import baselines
 from hcm.bench import Task
 from hcm.data import Split
+from hcm.report.blocks import Table
 from hcm.report.groups import group, rows
+from hcm.report.wording import plus_minus
+from hcm.results.cell import Cell
 from hcm.results.store import Store
+from hcm.studies import sections
 
 SMALL = ("data.length=200", "data.graphs=1", "data.test_length=200", "study.kl_sample=100")
 SPLIT = Split(train=[list("abcabd" * 20)], test=[list("abdabd" * 9)])
@@ -106,3 +110,20 @@ def test_an_option_that_a_track_sets_must_agree_with_it(train, results, capsys):
     assert [cell.track for cell in Store(results).contents().cells] == ["adaptive"]
     assert train(*SMALL, "model=ppm", "model.memory=true", "track=frozen") == 1
     assert "model.memory=True is not the frozen track" in capsys.readouterr().err
+
+
+def test_a_section_that_shows_one_fit_pools_its_bits_and_then_shows_each_seed():
+    def build(cells):
+        (cell,) = cells
+        yield Table("found", pd.DataFrame({"of": [cell.seed]}), csv="found.csv")
+
+    common = {"study": "mine", "protocol": 1, "model": "m", "label": "m", "axes": {}, "inputs": {}}
+    cells = [
+        Cell(**common, track="frozen", settings={"seed": seed}, result={"rows": [{"bits": bits}]})
+        for seed, bits in enumerate([1.0, 2.0, 3.0])
+    ]
+    blocks = sections._built(types.SimpleNamespace(build=build), cells)
+    pooled, *found = (block for block in blocks if isinstance(block, Table))
+    assert pooled.frame.to_numpy().tolist() == [["m", plus_minus([1, 2, 3]), 3, "frozen"]]
+    assert [table.name for table in found] == ["found_seed0", "found_seed1", "found_seed2"]
+    assert all(table.frame.of.equals(table.frame.seed) for table in found)
