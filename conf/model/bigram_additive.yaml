@@ -1,4 +1,4 @@
 # For study=human only.
-_target_: baselines.additive_bigram.AdditiveBigram
+_target_: baselines.AdditiveBigram
 decay: 0.95
 prior: 0.5
