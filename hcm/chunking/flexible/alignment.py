@@ -15,6 +15,9 @@ from hcm.core.alphabet import END
 
 BACKGROUND = -1  # the place, and the template, of a symbol that is in no occurrence
 
+OFTEN = 0.2  # the share of its visits in which a place must give several symbols to be a repeat
+_SERIES = 0.25  # the share of occurrences that must follow their like for there to be series
+
 # The yes-or-no choices at a place. Whether it gives one more symbol depends on how long the run of
 # equal symbols is by then, so STAY is the first of several.
 SKIP, SKIP_TOO, INSERT, INSERT_MORE, STAY = range(5)
@@ -88,6 +91,17 @@ class Alignment:
         """Whether each occurrence comes straight after one of the same template."""
         return self.owner[self.place[self.starts - 1]] == self.templates
 
+    @property
+    def in_series(self) -> np.ndarray:
+        """Whether each template often follows itself."""
+        return np.bincount(self.templates, self.again, len(self.sizes)) > _SERIES * self.uses
+
+    @property
+    def comes_in_series(self) -> bool:
+        """Whether occurrences follow their like often, beyond what chance gives."""
+        count = max(len(self.starts), 1)
+        return bool(self.again.sum() / count > _SERIES + ((self.uses / count) ** 2).sum())
+
     @cached_property
     def in_background(self) -> np.ndarray:
         return (self.place == BACKGROUND) & (self.text != END)
@@ -120,6 +134,7 @@ class Alignment:
         arrivals = self.matched[~self.stayed[self.matched]]
         return np.bincount(self.place[arrivals], minlength=len(self.repeats))
 
+    @cached_property
     def choices(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each choice made: its position, its number (place × CHOICES + kind) and its answer."""
         place, owner, offsets = self.place, self.owner, self.offsets
@@ -157,6 +172,13 @@ class Alignment:
         )
         inserted, first = (np.append(flags[:stop], False) for flags in (self.inserted, self.first))
         return Alignment(text, self.sizes, self.repeats, place, inserted, first).tidied()
+
+    def continued(self, text: np.ndarray) -> "Alignment":
+        """Of a longer text that begins with this one. The rest is background."""
+        more = 0, len(text) - len(self.text)
+        place = np.pad(self.place, more, constant_values=BACKGROUND)
+        inserted, first = np.pad(self.inserted, more), np.pad(self.first, more)
+        return Alignment(text, self.sizes, self.repeats, place, inserted, first)
 
     def without(self, gone: np.ndarray) -> "Alignment":
         """The occurrences of the templates `gone` become background."""

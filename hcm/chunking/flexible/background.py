@@ -116,6 +116,10 @@ class Contexts:
             chances = (count + strength * chances) / (total + strength)
         return -np.log(chances) * self._is_symbol
 
+    def nats(self, counted: np.ndarray, levels: int) -> float:
+        """Of the `counted` symbols, under their best chain of up to so many levels."""
+        return float(self.costs(self.choose(counted, levels), counted)[counted].sum())
+
     def background(self, strengths: dict[int, float], counted: np.ndarray) -> Background:
         """What followed a context just once is left out, since it could give away a sequence."""
         levels = []

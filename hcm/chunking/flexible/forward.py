@@ -3,7 +3,7 @@
 The naive twin of the kernel is `naive_forward` in tests/chunking/flexible/test_prediction.py.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,10 @@ from hcm.chunking.flexible.alignment import (
     SKIP_TOO,
     STAY,
 )
+from hcm.chunking.flexible.templates import distributions, restored_places
 from hcm.core.alphabet import END
 from hcm.core.jit import lean_kernel
+from hcm.core.storage import pack_array
 
 _NEGLIGIBLE = 1e-9  # a state that is less probable than this is dropped
 _FAINT = 1e-7  # and a unit whose end is less probable than this leads to no other
@@ -38,6 +40,25 @@ class Automaton(NamedTuple):
     extra: np.ndarray  # [symbol, template]
     background: np.ndarray  # the probability of each symbol there
     follows: np.ndarray  # as `Units.follows` gives it
+
+    def among(self, exists: np.ndarray) -> "Automaton":
+        """Ready for the kernel, with no probability for a symbol that does not exist."""
+        emit, extra, background = (
+            np.ascontiguousarray((columns.T * exists).T / (exists @ columns))
+            for columns in (self.emit, self.extra, self.background)
+        )
+        return self._replace(emit=emit, extra=extra, background=background)
+
+    def state(self) -> dict[str, Any]:
+        rows = self._replace(emit=self.emit.T, extra=self.extra.T)
+        return {name: pack_array(array) for name, array in rows._asdict().items()}
+
+    @classmethod
+    def restored(cls, state: dict[str, Any], atoms: int) -> "Automaton":
+        offsets, repeats, emit, extra, choose = restored_places(state, atoms)
+        background = distributions(state["background"], (atoms,))
+        follows = distributions(state["follows"], (len(extra) + 2, len(extra) + 1))
+        return cls(offsets, repeats, choose, emit.T, extra.T, background, follows)
 
 
 class Belief(NamedTuple):

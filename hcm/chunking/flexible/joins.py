@@ -8,13 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from hcm.chunking.flexible.alignment import BACKGROUND, Alignment, ranges
+from hcm.chunking.flexible.alignment import BACKGROUND, OFTEN, Alignment, ranges
 from hcm.chunking.flexible.units import Groups, Units
 from hcm.core.alphabet import END
 
 ENTRY = 3.0  # nats that a template costs, besides naming its parts
+MOST_ADDED = 5  # a join that adds more places need save no more than one that adds so many
 _SURE = 0.8  # the share of a unit's uses that must have one neighbour for it to be sure of it
 _FREE = 0.7  # the share of a join's occurrences that better joins must have left alone
+_AGAIN = 0.1  # the share of them that must follow each other, if a part comes in series
 
 
 class Join(NamedTuple):
@@ -22,17 +24,6 @@ class Join(NamedTuple):
 
     length: int
     at: np.ndarray
-
-
-def least_saving(added: np.ndarray, entropy: float) -> np.ndarray:
-    """The nats that each occurrence must save, if a chunk adds so many places to its longest part.
-
-    In enough data the faintest dependence pays for a chunk. This keeps the list from growing so.
-    """
-    return min(WORTH, PER * entropy) * np.clip(added, 1, LONG)
-
-
-WORTH, LONG, PER = 0.4, 5, 0.135
 
 
 def sure_joins(units: Units, max_length: int, *, one_sided: bool) -> list[Join]:
@@ -53,7 +44,7 @@ def _surest(
     units: Units, groups: Groups, length: int, max_length: int, *, mutual: bool
 ) -> list[Join]:
     """A join waits while a surer one overlaps it. So a cycle is cut at its weakest link."""
-    first, count, total = groups.at[groups.firsts], groups.counts, units.uses.sum()
+    first, count, total = groups.at[groups.firsts], groups.counts, max(units.uses.sum(), 1)
     left, right = units.names[first], units.names[first + length - 1]
     sureness = count / np.maximum(units.uses[left], units.uses[right] * mutual)
     chance = units.uses[left] / total * units.uses[right]
@@ -64,66 +55,60 @@ def _surest(
     taken, joins = np.zeros(len(units.names), dtype=bool), []
     for group in sure[np.argsort(-sureness[sure], kind="stable")]:
         at = groups.members(group)
-        covered = at[:, None] + np.arange(length)
-        free = ~taken[covered].any(axis=1) & (np.diff(at, prepend=-length) >= length)
-        if free.mean() > _SURE:
-            joins.append(Join(length, at[free]))
-        taken[covered] = True
+        if len(free := _free(taken, at, length)) > _SURE * len(at):
+            joins.append(Join(length, free))
+        taken[at[:, None] + np.arange(length)] = True
     return joins
+
+
+def _free(taken: np.ndarray, at: np.ndarray, length: int) -> np.ndarray:
+    """The positions at which a string overlaps nothing that is taken, nor itself."""
+    overlaps = taken[at[:, None] + np.arange(length)].any(axis=1)
+    return at[~overlaps & (np.diff(at, prepend=-length) >= length)]
 
 
 def paying_joins(
-    units: Units, nats: np.ndarray, max_length: int, most: int, tried: set[tuple[int, ...]]
+    units: Units,
+    nats: np.ndarray,
+    demand: float,
+    max_length: int,
+    most: int,
+    tried: set[tuple[int, ...]],
 ) -> list[Join]:
     """Up to `most` strings of units that would save most as one, and that hardly overlap.
 
-    `nats` is what each unit costs now. A join is added to `tried`, and is not offered again.
+    `nats` is what each unit costs now, and `demand` what each added place must save at each use.
+    A join is added to `tried`, and is not offered again.
     """
-    found, entropy = [], units.alignment.entropy
-    old = units.alignment
-    is_series = np.bincount(old.templates, old.again, len(old.sizes)) > STICKY * old.uses
-    is_series = np.append(np.zeros(units.atoms, dtype=bool), is_series)
+    found, total = [], units.uses.sum()
+    in_series = np.append(np.zeros(units.atoms, dtype=bool), units.alignment.in_series)
     for length, groups, slot_nats in _strings(units):
         names = units.names[groups.at[groups.firsts, None] + np.arange(length)]
-        sizes, total = units.sizes[names], units.uses.sum()
-        saved = _saved_nats(groups, length, nats, total) - slot_nats
-        saved -= groups.counts * least_saving(sizes.sum(axis=1) - sizes.max(axis=1), entropy)
-        saved -= np.log(total / units.uses[names]).sum(axis=1) + ENTRY
-        in_series = _again(groups, length) > SERIES * groups.counts
-        saved[is_series[names].any(axis=1) & ~in_series] = 0
-        saved[(names[:, 0] == names[:, -1]) & (names[:, 0] >= units.atoms)] = 0
-        good = np.flatnonzero((saved > 0) & (sizes.sum(axis=1) <= max_length))
+        sizes, again = units.sizes[names], groups.repeated(length)
+        added = np.minimum(sizes.sum(axis=1) - sizes.max(axis=1), MOST_ADDED)
+        saved = _saved_nats(groups, length, nats, total) - groups.counts * demand * added
+        saved -= np.log(total / units.uses[names]).sum(axis=1) + ENTRY + slot_nats
+        # Neither a template twice, nor the step from one series to the next, is a chunk.
+        fits = (names[:, 0] != names[:, -1]) | (names[:, 0] < units.atoms)
+        fits &= ~in_series[names].any(axis=1) | (again > _AGAIN * groups.counts)
+        good = np.flatnonzero(fits & (saved > 0) & (sizes.sum(axis=1) <= max_length))
         good = good[np.argsort(-saved[good], kind="stable")[: 8 * most]]
         found += [(saved[group], length, groups.members(group)) for group in good]
-    taken, joins = np.zeros(len(units.names), dtype=bool), []
+    taken = np.zeros(len(units.names), dtype=bool)
+    joins: list[Join] = []
     for _, length, at in sorted(found, key=lambda each: -each[0]):
-        covered = at[:, None] + np.arange(length)
-        free = ~taken[covered].any(axis=1) & (np.diff(at, prepend=-length) >= length)
-        if free.sum() > _FREE * len(at):
+        if len(joins) < most and len(free := _free(taken, at, length)) > _FREE * len(at):
             key = (length, len(at), *units.starts[at[[0, len(at) // 2, -1]]].tolist())
             if key not in tried:
                 tried.add(key)
-                joins.append(Join(length, at[free]))
-                taken[covered[free]] = True
-        if len(joins) == most:
-            break
+                joins.append(Join(length, free))
+                taken[free[:, None] + np.arange(length)] = True
     return joins
-
-
-SERIES, STICKY = 0.1, 0.3
-
-
-def _again(groups: Groups, length: int) -> np.ndarray:
-    """How often each group's string comes straight after itself."""
-    follows_itself = np.diff(groups.at, prepend=0) == length
-    follows_itself[groups.firsts] = False
-    return groups.sums(follows_itself)
 
 
 def _saved_nats(groups: Groups, length: int, nats: np.ndarray, total: int) -> np.ndarray:
     """By naming each group's string once, and not its units. It may tend to follow itself."""
-    spent, count = np.append(0, nats.cumsum()), groups.counts
-    again = _again(groups, length)
+    spent, count, again = np.append(0, nats.cumsum()), groups.counts, groups.repeated(length)
     fresh = count - again
     in_series = ENTRY - xlogy(fresh, fresh / total * fresh / count) - xlogy(again, again / count)
     then = np.minimum(in_series, count * np.log(total / count))
@@ -138,21 +123,23 @@ def _strings(units: Units) -> Iterator[tuple[int, Groups, np.ndarray | float]]:
     keys = groups.numbers * units.atoms + units.names[groups.at + 1]
     keys, count = np.unique(keys, return_counts=True)
     group, symbol = np.divmod(keys, units.atoms)
-    nats = np.log(units.uses.sum() / units.uses[symbol]) - xlogy(
-        count, count / groups.counts[group]
-    )
+    naming = np.log(units.uses.sum() / units.uses[symbol])
+    nats = naming - xlogy(count, count / groups.counts[group])
     yield 3, groups, np.bincount(group, nats, len(groups.counts))
 
 
 def openers(text: np.ndarray, atoms: int) -> np.ndarray:
-    """For each symbol, how clearly it tends to begin a sequence. For most that is 0."""
+    """For each symbol, how clearly it tends to begin a sequence.
+
+    That is 0 unless it does so twice as often as by chance.
+    """
     counts = np.bincount(text[text != END], minlength=atoms)
     starts = np.bincount(text[(np.roll(text, 1) == END) & (text != END)], minlength=atoms)
     starts[-1] = 0  # the rare symbols
     return starts**1.5 / (counts + 50) * (starts > 2 * counts * starts.sum() / counts.sum())
 
 
-def opening_joins(units: Units, opens: np.ndarray, max_length: int, most: int) -> list[Join]:
+def opening_joins(units: Units, opens: np.ndarray, max_length: int) -> list[Join]:
     """The strings that recur if a text without templates is cut before each opening symbol."""
     names = units.names
     is_end, opening = names == END, opens[names] > 0
@@ -161,30 +148,30 @@ def opening_joins(units: Units, opens: np.ndarray, max_length: int, most: int) -
     for start, stop in pairwise(cuts.tolist()):
         if 1 < stop - start <= max_length:
             found[stop - start, names[start:stop].tobytes()].append(start)
-    joins = [Join(length, np.array(at)) for (length, _), at in found.items() if len(at) > 1]
-    return sorted(joins, key=lambda join: -len(join.at))[:most]
+    return [Join(length, np.array(at)) for (length, _), at in found.items() if len(at) > 1]
 
 
-def joined(units: Units, joins: list[Join]) -> Alignment:
-    """The alignment with a new template for each join. Joins do not overlap."""
+def joined(units: Units, joins: list[Join], most: int) -> Alignment:
+    """With a new template for each of the `most` commonest joins, which do not overlap."""
     old, atoms = units.alignment, units.atoms
+    if not joins:
+        return old
     sizes, repeats, offset = [], [old.repeats], len(old.repeats)
     changed, shifts, leading = [], [], []
-    for length, at in joins:
+    for length, at in sorted(joins, key=lambda join: -len(join.at))[:most]:
         begin = offset
         for i in range(length):
             name, members = units.names[at[0] + i], at + i
             if name < atoms:
                 longer = units.stops[members] - units.starts[members] > 1
-                repeats.append(np.array([longer.mean() > 0.2]))
-                shift = offset - BACKGROUND
+                low, own = BACKGROUND, np.array([longer.mean() > OFTEN])
             else:
                 low, high = old.offsets[name - atoms : name - atoms + 2]
-                repeats.append(old.repeats[low:high])
-                shift = offset - low
+                own = old.repeats[low:high]
+            repeats.append(own)
             changed.append(members)
-            shifts.append(np.full(len(at), shift))
-            offset += len(repeats[-1])
+            shifts.append(np.full(len(at), offset - low))
+            offset += len(own)
         sizes.append(offset - begin)
         leading.append(at)
     members = np.concatenate(changed)
@@ -193,5 +180,5 @@ def joined(units: Units, joins: list[Join]) -> Alignment:
     place[positions] += np.concatenate(shifts)[member]
     first[positions] = False
     first[units.starts[np.concatenate(leading)]] = True
-    sizes, repeats = np.append(old.sizes, sizes), np.concatenate(repeats)
-    return Alignment(old.text, sizes, repeats, place, old.inserted, first).tidied()
+    templates = np.append(old.sizes, sizes), np.concatenate(repeats)
+    return Alignment(old.text, *templates, place, old.inserted, first).tidied()

@@ -10,13 +10,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from hcm.chunking.chunk_model import Chunk, ChunkModel
-from hcm.chunking.flexible import words
 from hcm.chunking.flexible.alignment import ranges
 from hcm.chunking.flexible.hierarchy import Hierarchy, entries_of, places_of, spelling
 from hcm.chunking.flexible.parser import Coding, Parser
 from hcm.chunking.flexible.predictor import Predictor
 from hcm.chunking.flexible.search import search
-from hcm.chunking.flexible.words import Words
+from hcm.chunking.flexible.words import MOST_SYMBOLS, Phrases, Words, learn_units, restore_units
 from hcm.chunking.occurrences import Finder, Spans
 from hcm.chunking.rational.model import MAX_LENGTH
 from hcm.core.alphabet import END, Corpus, Symbol, as_symbol
@@ -25,7 +24,7 @@ from hcm.core.locking import locked
 from hcm.core.sequences import Symbols
 
 _STATE_VERSION = 1
-_SEARCHED, _STRETCH = 100_000, 2000  # the most symbols that the search reads, and how many in a row
+_SEARCHED, _STRETCH = 60_000, 2000  # the most symbols that the search reads, and how many in a row
 
 
 class FlexibleHCM(ChunkModel):
@@ -47,7 +46,7 @@ class FlexibleHCM(ChunkModel):
     _hierarchy: Hierarchy
     _listed: list[Chunk]
     _predictor: Predictor
-    _words: Words | np.ndarray  # or the text to learn them from, so that a fit does not pay for it
+    _words: Phrases | Words | np.ndarray  # or the text to learn them from when first needed
 
     def __init__(self, *, context: bool = True, memory: bool = True, max_length: int = 256) -> None:
         self.context = check_flag("context", context)
@@ -69,15 +68,14 @@ class FlexibleHCM(ChunkModel):
     @property
     @locked
     def n_parameters(self) -> int:
-        """The probabilities of the templates, and the weights and tables that prediction uses."""
+        """The probabilities, weights and table entries that prediction uses."""
         self._fitted()
-        templates = self._hierarchy.parser.templates
-        return sum(array.size for array in templates[2:]) + self._predictor.n_parameters
+        return self._predictor.n_parameters
 
     def _fit(self, corpus: Corpus) -> None:
         sample, size = _sample_of(corpus.text), len(corpus.alphabet)
         coding = Coding.of(sample, size)
-        alignment, levels = search(coding(sample), coding.atoms, self.max_length, lambda _: None)
+        alignment, levels = search(coding(sample), coding.atoms, self.max_length)
 
         # No two chunks may have the same usual spelling, so the rarer one goes.
         spellings = [spelling(places) for places in places_of(alignment, sample, corpus.alphabet)]
@@ -89,11 +87,11 @@ class FlexibleHCM(ChunkModel):
         self._hierarchy = Hierarchy.counted(parser, entries, corpus.text)
         self._listed = self._hierarchy.chunks(corpus.alphabet)
         if self.context:
-            options = {"max_length": self.max_length, "memory": self.memory}
-            self._predictor = Predictor.learn(corpus.text, sample, alignment, coding, **options)
+            options = self.max_length, self.memory
+            self._predictor = Predictor.learn(corpus.text, sample, alignment, coding, *options)
         else:
             self._predictor = Predictor.of_templates(corpus.text, alignment, coding)
-        self._words = np.append(corpus.text[:-1][: words.MOST_SYMBOLS], np.int32(END))
+        self._words = np.append(corpus.text[:-1][:MOST_SYMBOLS], np.int32(END))
 
     def _chunks(self) -> list[Chunk]:
         return self._listed
@@ -106,9 +104,9 @@ class FlexibleHCM(ChunkModel):
         self._fitted()
         return self._hierarchy
 
-    def _learned_words(self) -> Words:
-        if not isinstance(self._words, Words):
-            self._words = Words.learn(self._hierarchy.parser, self._words)
+    def _learned_words(self) -> Phrases | Words:
+        if isinstance(self._words, np.ndarray):
+            self._words = learn_units(self._hierarchy.parser, self._words)
         return self._words
 
     def _units_in(self, seq: Symbols) -> list[tuple[Symbol, ...]]:
@@ -147,8 +145,8 @@ class FlexibleHCM(ChunkModel):
             raise NewerFormatError("a later release saved this FlexibleHCM: upgrade hcm-bench")
         self._hierarchy = Hierarchy.restored(state, len(self._fitted()))
         self._listed = self._hierarchy.chunks(self._fitted())
-        self._predictor = Predictor.restored(state["predictor"], self._hierarchy.parser)
-        self._words = Words.restored(state["words"], self._hierarchy.parser)
+        self._predictor = Predictor.restored(state["predictor"], self._hierarchy.parser.coding)
+        self._words = restore_units(state["words"], self._hierarchy.parser)
 
 
 def _sample_of(text: np.ndarray) -> np.ndarray:

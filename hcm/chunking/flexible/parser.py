@@ -8,7 +8,6 @@ import numpy as np
 from hcm.chunking.flexible.alignment import Alignment
 from hcm.chunking.flexible.background import Background, Contexts
 from hcm.chunking.flexible.estimate import Estimate
-from hcm.chunking.flexible.search import FINAL_NOISE
 from hcm.chunking.flexible.templates import Templates
 from hcm.chunking.flexible.units import FEWEST
 from hcm.chunking.flexible.viterbi import Costs, align
@@ -52,7 +51,7 @@ class Parser:
         """The background may use up to `levels` kinds of context."""
         contexts, outside = Contexts(alignment.text, coding.atoms), alignment.in_background
         background = contexts.background(contexts.choose(outside, levels), outside)
-        return cls(coding, Estimate(alignment, coding.atoms, FINAL_NOISE).templates, background)
+        return cls(coding, Estimate(alignment, coding.atoms).templates, background)
 
     @cached_property
     def _costs(self) -> Costs:

@@ -2,163 +2,156 @@
 
 import numpy as np
 
-from hcm.chunking.flexible.alignment import BACKGROUND, Alignment
+from hcm.chunking.flexible.alignment import BACKGROUND, OFTEN, Alignment
 from hcm.chunking.flexible.estimate import Estimate
 from hcm.core.alphabet import END
 
-_REPEATS = 0.2  # the share of its visits in which a place must give several symbols to repeat
-EDGE = 0.15
-PRESENT = 0.8
+# Shares of the occurrences are relative to those that errors would leave intact.
+_PRESENT = 0.8  # that must visit a place at an edge
+_STEADY, _MOST_UNROLLED = 0.9, 4  # that must have the same few symbols at a place that repeats
+_MIXED, _EDGE_SAVING = 0.6, 0.15  # an edge whose usual symbol has a lower share must save so much
+_SERIES_ASKED = 50  # about where their template begins
 
 
-def revised(estimate: Estimate, chain: np.ndarray, max_length: int) -> Alignment:
-    """Drop the places that most occurrences skip, and add those that most insert."""
+def revised(estimate: Estimate, background: np.ndarray, max_length: int) -> Alignment:
+    """Drop the places that most occurrences skip, add those that most insert, and mark repeats.
+
+    `background` has the nats of each symbol as such.
+    """
     old, usual = estimate.alignment, estimate.usual
     owner, places = old.owner[:-1], len(old.repeats)
     uses = old.uses[owner]
-    kept = 2 * old.visits >= uses
-    kept &= ~_weak_edges(estimate, chain, kept)
+    kept = (2 * old.visits >= uses) & ~_weak_edges(estimate, background)
     opens = old.inserted & ~np.roll(old.inserted, 1)
     added = 2 * np.bincount(old.place[opens], minlength=places) > uses
     added &= (np.bincount(owner, kept * 1 + added) <= max_length)[owner]
 
     # Two neighbours with the same symbol are one place, unless there are always two.
-    unsteady = (
-        old.repeats | (old.visits < (1 - _REPEATS) * estimate.intact * uses) | _often_repeats(old)
-    )
+    unsteady = old.repeats | _often_repeats(old)
+    unsteady |= old.visits < (1 - OFTEN) * estimate.intact * uses
     merged = kept & np.roll(kept & ~added, 1) & (usual == np.roll(usual, 1))
     merged &= (owner == np.roll(old.owner, 1)[:-1]) & (unsteady | np.roll(unsteady, 1))
 
+    # Each old place, and then the gap after it, may be a new place. The rest are insertions.
     columns = np.stack([kept & ~merged, added], axis=1).ravel()
     number = np.append(columns.cumsum() - 1, [BACKGROUND, BACKGROUND])
     place = number[2 * old.place + old.inserted]
-    stays = np.append(kept, True)[old.place] & ~old.inserted
-    stays |= opens & np.append(added, False)[old.place]
+    matched = np.append(kept, True)[old.place] & ~old.inserted
+    matched |= opens & np.append(added, False)[old.place]
     sizes = np.bincount(np.repeat(owner, 2)[columns], minlength=len(old.sizes))
     repeats = np.zeros(columns.sum(), dtype=bool)
-    new = Alignment(old.text, sizes, repeats, place, ~stays, old.first).tidied()
+    new = Alignment(old.text, sizes, repeats, place, ~matched, old.first).tidied()
     return _unrolled(_with_repeats(new, estimate.usually), estimate.intact, max_length)
 
 
-def _unrolled(old: Alignment, intact: float, max_length: int) -> Alignment:
-    """A place that nearly always gives the same few symbols becomes that many places."""
-    at, places = np.arange(len(old.text)), len(old.repeats)
-    rank = at - np.maximum.accumulate(np.where(old.stayed | old.inserted, 0, at))
-    matched = old.matched
-    reach = np.minimum(rank[matched], _UNROLLED)
-    reached = np.bincount(
-        old.place[matched] * (_UNROLLED + 1) + reach, minlength=places * (_UNROLLED + 1)
-    )
-    shares = reached.reshape(places, _UNROLLED + 1) / np.maximum(old.visits, 1)[:, None]
-    times = (shares > _REPEATS).sum(axis=1)
-    steady = shares[np.arange(places), times - 1] > STEADY * intact**times
-    steady &= old.repeats & (times <= _UNROLLED)
-    steady &= (np.bincount(old.owner[:-1], np.where(steady, times, 1)) <= max_length)[
-        old.owner[:-1]
-    ]
-    times = np.where(steady, times, 1)
-    low = np.append(times.cumsum() - times, BACKGROUND)
-    place = low[old.place] + np.minimum(rank, np.append(times, 1)[old.place] - 1)
-    place[old.inserted] = place[np.maximum.accumulate(np.where(old.inserted, 0, at))[old.inserted]]
-    sizes = np.bincount(old.owner[:-1], times, len(old.sizes)).astype(np.int64)
-    repeats = np.repeat(old.repeats & ~steady, times)
-    return Alignment(old.text, sizes, repeats, place, old.inserted, old.first)
-
-
-_UNROLLED = 4
-STEADY = 0.9
+def _weak_edges(estimate: Estimate, background: np.ndarray) -> np.ndarray:
+    """The places at either end of a template that are often missing, or that save too little."""
+    old = estimate.alignment
+    at, owner = old.matched, old.owner[:-1]
+    saved = np.bincount(old.place[at], background[at], len(owner)) - estimate.place_nats
+    is_mixed = estimate.symbols.counts.max(axis=1) < _MIXED * old.uses[owner]
+    weak = is_mixed & (saved < _EDGE_SAVING * old.visits)
+    weak |= old.visits < _PRESENT * estimate.intact * old.uses[owner]
+    weak |= estimate.usual == len(estimate.usually) - 1  # the rare symbols
+    strong = np.append(0, (~weak).cumsum())  # before each place
+    is_start = strong[1:] == strong[old.offsets[owner]]
+    return is_start | (strong[:-1] == strong[old.offsets[owner + 1]])
 
 
 def _often_repeats(alignment: Alignment) -> np.ndarray:
     second = alignment.stayed & ~np.roll(alignment.stayed, 1)
     second &= alignment.text == np.roll(alignment.text, 1)
     longer = np.bincount(alignment.place[second], minlength=len(alignment.repeats))
-    return longer > np.maximum(_REPEATS * alignment.visits, 2)
-
-
-def _weak_edges(estimate: Estimate, chain: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    """The first and last places that save nothing on the background."""
-    old = estimate.alignment
-    at, places = old.matched, len(old.repeats)
-    outside = np.bincount(old.place[at], chain[at], places)
-    inside = estimate.symbols.nats + estimate.answers.nats.reshape(places, -1).sum(axis=1)
-    mostly = estimate.symbols.counts.max(axis=1) / old.uses[old.owner[:-1]]
-    weak = (outside - inside < EDGE * old.visits) & (mostly < 0.6)
-    weak |= estimate.usual == len(estimate.usually) - 1  # the rare symbols
-    weak |= old.visits < PRESENT * estimate.intact * old.uses[old.owner[:-1]]
-    strong, owner = np.append(0, (~weak).cumsum()), old.owner[:-1]
-    return (strong[1:] == strong[old.offsets[owner]]) | (
-        strong[:-1] == strong[old.offsets[owner + 1]]
-    )
+    return longer > np.maximum(OFTEN * alignment.visits, 2)
 
 
 def _with_repeats(old: Alignment, usually: np.ndarray) -> Alignment:
-    """Mark the places that repeat. One at an edge takes the rest of its runs from the background."""
+    """Mark the places that repeat. One at an edge takes its whole run from the background."""
     text, place, first = old.text, old.place.copy(), old.first.copy()
-    places, at = len(old.repeats), np.arange(len(old.text))
-    outside = place == BACKGROUND
-    same = (text == np.roll(text, 1)) & (text != END)
-    # The symbol of an occurrence that each run of background goes on from, or leads to.
-    after = np.maximum.accumulate(np.where(outside & same, 0, at))
-    before = np.minimum.accumulate(np.where(outside & np.roll(same, -1), len(at), at)[::-1])[::-1]
-    longer = np.zeros(places)
+    at, outside = np.arange(len(text)), old.place == BACKGROUND
+    longer = np.zeros(len(old.repeats))  # how often a run goes on outside, beyond chance
     for edge, step in ((old.stops - 1, 1), (old.starts, -1)):
         goes_on = outside[edge + step] & (text[edge + step] == text[edge])
-        longer += np.bincount(place[edge], goes_on - usually[text[edge]], places)
-    repeats = _often_repeats(old) | (longer > np.maximum(_REPEATS * old.visits, 4))
-    takes = np.append(repeats, False)
-    ahead = outside & takes[old.place[after]]
-    behind = outside & ~ahead & takes[old.place[before]]
-    place[ahead], place[behind] = old.place[after[ahead]], old.place[before[behind]]
-    first[before[behind]] = False
-    first |= behind & ~(np.roll(behind, 1) & same)
+        longer += np.bincount(place[edge], goes_on - usually[text[edge]], len(longer))
+    repeats = _often_repeats(old) | (longer > np.maximum(OFTEN * old.visits, 4))
+
+    # The symbol of an occurrence that each run of background goes on from, and that it leads to.
+    same = (text == np.roll(text, 1)) & (text != END)
+    left = np.maximum.accumulate(np.where(outside & same, 0, at))
+    right = np.minimum.accumulate(np.where(outside & np.roll(same, -1), len(at), at)[::-1])[::-1]
+    takes = np.append(repeats, False)[old.place]
+    ends = outside & takes[left]
+    begins = outside & ~ends & takes[right]
+    place[ends], place[begins] = old.place[left[ends]], old.place[right[begins]]
+    first[right[begins]] = False
+    first |= begins & ~(np.roll(begins, 1) & same)
     return Alignment(text, old.sizes, repeats, place, old.inserted, first)
 
 
-def rotated(estimate: Estimate, opens: np.ndarray) -> Alignment:
-    """Let each template that is said again and again begin where its series begin.
+def _unrolled(old: Alignment, intact: float, max_length: int) -> Alignment:
+    """A place that nearly always gives the same few symbols becomes that many places."""
+    at, owner, width = np.arange(len(old.text)), old.owner[:-1], _MOST_UNROLLED + 1
+    rank = at - np.maximum.accumulate(np.where(old.stayed | old.inserted, 0, at))  # in its visit
+    counted = old.matched[rank[old.matched] < width]
+    reached = np.bincount(old.place[counted] * width + rank[counted], None, len(owner) * width)
+    shares = reached.reshape(-1, width) / np.maximum(old.visits, 1)[:, None]
+    times = np.maximum((shares > OFTEN).sum(axis=1), 1)
+    steady = shares[np.arange(len(owner)), times - 1] > _STEADY * intact**times
+    steady &= old.repeats & (times < width)
+    steady &= (np.bincount(owner, np.where(steady, times, 1)) <= max_length)[owner]
+    times = np.where(steady, times, 1)
+    low = np.append(times.cumsum() - times, BACKGROUND)
+    place = low[old.place] + np.minimum(rank, np.append(times, 1)[old.place] - 1)
+    place = place[np.maximum.accumulate(np.where(old.inserted, 0, at))]
+    sizes = np.bincount(owner, times, len(old.sizes)).astype(np.int64)
+    repeats = np.repeat(old.repeats & ~steady, times)
+    return Alignment(old.text, sizes, repeats, place, old.inserted, old.first)
 
-    Within a series, "abc abc abc" and "a bca bca bc" cost the same. Only its start tells.
+
+def rotated(estimate: Estimate, opens: np.ndarray) -> Alignment:
+    """Let each template that comes in series begin where its series begin.
+
+    Within a series, "abc abc abc" and "a bca bca bc" cost the same. If it has symbols that open
+    sequences, as `opens` says, it begins with one of those.
     """
     old, templates = estimate.alignment, estimate.templates
-    fits = templates.emit > np.minimum(np.maximum(3 * templates.usually, 0.05), 0.5)
     turns = np.zeros(len(old.sizes) + 1, dtype=np.int64)
     leads = ~old.again & np.append(old.again[1:], False)
-    for k in np.flatnonzero(estimate.repeated > STICKY * old.uses):
+    for k in np.flatnonzero(old.in_series):
+        own = slice(*old.offsets[k : k + 2])
+        fits = templates.emit[own] > np.clip(3 * templates.usually, 0.05, 0.5)
         votes = np.zeros(old.sizes[k])
-        for start in old.starts[leads & (old.templates == k)][:50].tolist():
-            votes[_earliest_place(old, fits, k, start)] += 1
-        opening = opens[estimate.usual[old.offsets[k] : old.offsets[k + 1]]]
-        if opening.any():
+        for start in old.starts[leads & (old.templates == k)][:_SERIES_ASKED].tolist():
+            place = old.place[start] - own.start
+            votes[_earliest_place(old.text, start, place, fits, old.repeats[own])] += 1
+        if (opening := opens[estimate.usual[own]]).any():
             votes = (votes + 2) * (opening > opening.max() / 2)
         if votes.max() > votes[0] + 1:
             turns[k] = votes.argmax()
-    owner = old.owner[old.place]
-    inside, low = owner != BACKGROUND, old.offsets[owner]
-    size = np.append(old.sizes, 1)[owner]
-    place = np.where(inside, low + (old.place - low - turns[owner]) % size, BACKGROUND)
-    wraps = (owner != np.roll(owner, 1)) | (place < np.roll(place, 1))
+    if not turns.any():
+        return old
+
+    owner, places = old.owner[:-1], np.arange(len(old.repeats))
+    low = old.offsets[owner]
+    number = np.append(low + (places - low - turns[owner]) % old.sizes[owner], BACKGROUND)
+    place, template = number[old.place], old.owner[old.place]
+    wraps = (template != np.roll(template, 1)) | (place < np.roll(place, 1))
     wraps |= old.first & (place == np.roll(place, 1))
-    first = np.where(turns[owner] > 0, wraps, old.first)
-    own = old.owner[:-1]
-    source = (
-        old.offsets[own] + (np.arange(len(own)) - old.offsets[own] + turns[own]) % old.sizes[own]
-    )
-    return Alignment(old.text, old.sizes, old.repeats[source], place, old.inserted, first).tidied()
+    first = np.where(turns[template] > 0, wraps, old.first)
+    repeats = old.repeats[np.argsort(number[:-1])]
+    return Alignment(old.text, old.sizes, repeats, place, old.inserted, first).tidied()
 
 
-STICKY = 0.25
-
-
-def _earliest_place(old: Alignment, fits: np.ndarray, template: int, start: int) -> int:
-    """The place at which a series would begin if it went back as far as the text fits."""
-    low, size = old.offsets[template], old.sizes[template]
-    place, t = old.place[start] - low, start - 1
-    for _ in range(size):
-        before = low + (place - 1) % size
-        if old.text[t] == END or not fits[before, old.text[t]]:
+def _earliest_place(
+    text: np.ndarray, start: int, place: int, fits: np.ndarray, repeats: np.ndarray
+) -> int:
+    """The place at which a series would begin if it went back as far as the text `fits`."""
+    t = start - 1
+    for _ in range(len(fits)):
+        before = (place - 1) % len(fits)
+        if text[t] == END or not fits[before, text[t]]:
             break
-        place, t = before - low, t - 1
-        while old.repeats[before] and old.text[t] != END and fits[before, old.text[t]]:
+        place, t = before, t - 1
+        while repeats[before] and text[t] != END and fits[before, text[t]]:
             t -= 1
-    return int(place)
+    return place

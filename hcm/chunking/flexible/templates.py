@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hcm.chunking.flexible.alignment import CHOICES, INSERT
+from hcm.chunking.flexible.alignment import CHOICES, INSERT, INSERT_MORE, SKIP, SKIP_TOO
 from hcm.core.storage import pack_array, unpack_array
 
 LEAST = 1e-12  # no probability that must not be 0 is smaller
@@ -27,32 +27,33 @@ class Templates(NamedTuple):
 
     @classmethod
     def restored(cls, state: dict[str, Any], atoms: int) -> "Templates":
-        offsets, repeats = (unpack_array(state[name]) for name in cls._fields[:2])
-        if offsets.dtype.kind != "i" or offsets[0] != 0 or (np.diff(offsets) < 2).any():
-            raise ValueError("a template has fewer than two places")
-        count, places = len(offsets) - 1, int(offsets[-1])
-        if offsets.ndim != 1 or repeats.shape != (places,):
-            raise ValueError("the places do not match their templates")
-        templates = cls(
-            offsets.astype(np.int64),
-            repeats != 0,
-            distributions(state["emit"], (places, atoms)),
-            distributions(state["extra"], (count, atoms)),
-            probabilities(state["choose"], (places, CHOICES), least=0),
-            probabilities(state["enter"], (count + 1,)),
-            probabilities(state["again"], (count,)),
-            distributions(state["usually"], (atoms,)),
-        )
-        if (templates.choose >= 1).any() or (templates.again >= 1).any():
-            raise ValueError("a template never ends")
-        if templates.choose[offsets[1:] - 1, INSERT].any():
-            raise ValueError("a template has an insertion after its last place")
-        if (templates.choose[:, :INSERT] < LEAST / 2).any():
-            raise ValueError("a place can never be skipped")
-        return templates
+        offsets, repeats, emit, extra, choose = restored_places(state, atoms)
+        enter = probabilities(state["enter"], (len(extra) + 1,))
+        again = probabilities(state["again"], (len(extra),))
+        if (np.diff(offsets) < 2).any() or (again >= 1).any():
+            raise ValueError("a template has only one place, or follows itself for ever")
+        if (choose[:, [SKIP, SKIP_TOO, INSERT_MORE]] < LEAST).any():
+            raise ValueError("a template allows no errors")
+        usually = distributions(state["usually"], (atoms,))
+        return cls(offsets, repeats, emit, extra, choose, enter, again, usually)
 
 
-def probabilities(packed: Any, shape: tuple[int, ...], least: float = LEAST / 2) -> np.ndarray:
+def restored_places(state: dict[str, Any], atoms: int) -> tuple[np.ndarray, ...]:
+    """The first five fields of stored `Templates`, checked."""
+    offsets, repeats = unpack_array(state["offsets"]), unpack_array(state["repeats"])
+    if offsets.dtype.kind != "i" or offsets.ndim != 1 or repeats.shape != (offsets[-1],):
+        raise ValueError("the places do not match their templates")
+    if offsets[0] != 0 or (offsets[1:] <= offsets[:-1]).any():
+        raise ValueError("a template has no place")
+    choose = probabilities(state["choose"], (len(repeats), CHOICES), least=0)
+    if (choose > 1 - LEAST).any() or choose[offsets[1:] - 1, INSERT].any():
+        raise ValueError("a template never ends, or has an insertion after its last place")
+    emit = distributions(state["emit"], (len(repeats), atoms))
+    extra = distributions(state["extra"], (len(offsets) - 1, atoms))
+    return offsets.astype(np.int64), repeats != 0, emit, extra, choose
+
+
+def probabilities(packed: Any, shape: tuple[int, ...], least: float = LEAST**2) -> np.ndarray:
     """A stored array of probabilities, checked."""
     array = unpack_array(packed)
     if array.dtype.kind != "f" or array.shape != shape:

@@ -47,6 +47,12 @@ class Groups(NamedTuple):
     def sums(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.numbers, values, len(self.counts))
 
+    def repeated(self, length: int) -> np.ndarray:
+        """How often each group's string, of this length, comes straight after itself."""
+        follows_itself = np.diff(self.at, prepend=0) == length
+        follows_itself[self.firsts] = False
+        return self.sums(follows_itself)
+
 
 class Units:
     """A unit's name is its symbol, or `atoms` + its template. END is a unit too.
@@ -68,7 +74,7 @@ class Units:
         self._can_join = (self.names != END) & (self.names != atoms - 1)
 
     def neighbours(self) -> Iterator[tuple[int, Groups]]:
-        """The strings of 2 units, then 3 and so on, with their lengths. No template joins itself."""
+        """The strings of 2 units, then 3 and so on, with their lengths."""
         names, at = self.names, np.flatnonzero(self._can_join)
         keys = names[at]
         for length in range(2, _LONGEST + 1):

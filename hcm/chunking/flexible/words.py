@@ -1,7 +1,8 @@
-"""Word-like units, for `segment`: `CompressiveHCM`'s boundaries, made steady across variants.
+"""Word-like units, for `segment`.
 
-Chunks need not be words: in speech, many are phrases. So the boundaries come from
-`CompressiveHCM`, and are corrected in two ways.
+Long chunks, such as motifs and routines, are the units themselves. Short ones, as in speech, are a
+mix of words, phrases and pieces. There the boundaries come from `CompressiveHCM`, and are corrected
+in two ways.
 
 - All occurrences of a template vote on whether a word ends at each of its places.
 - In speech and in alphabetic text, two classes of symbols alternate, and nearly every word has a
@@ -17,20 +18,41 @@ from scipy.special import logit
 from hcm.chunking.compressive.model import CompressiveHCM
 from hcm.chunking.flexible.alignment import BACKGROUND, Alignment
 from hcm.chunking.flexible.parser import Parser
-from hcm.chunking.flexible.predictor import restore_counts
+from hcm.chunking.flexible.predictor import restore_inner
 from hcm.chunking.flexible.templates import probabilities
 from hcm.core.alphabet import END, Alphabet, Corpus
 from hcm.core.persistence import to_body
 from hcm.core.storage import pack_array, unpack_array
 
 MOST_SYMBOLS = 500_000  # that it learns from
+_LONG = 4.5  # the mean length of occurrences from which they are the units
+_COVERED, _GAPLESS = 0.3, 0.9  # shares of the text in them: the least for that, and nearly all
 _VOTE = 0.4  # the weight of the other occurrences
 _RARELY = 0.4  # how often units may lack a vowel, as a share of how often they would by chance
 
 
 @dataclass(frozen=True)
+class Phrases:
+    """The units are those of the parse."""
+
+    parser: Parser
+    is_gapless: (
+        bool  # then a stretch of background is one unit, of a kind too rare to learn
+    )
+
+    def cuts(self, codes: np.ndarray) -> np.ndarray:
+        """Whether to cut between each symbol and the next. END is cut off on both sides."""
+        alignment = self.parser.align(codes)
+        goes_on = alignment.in_background & np.roll(alignment.in_background, 1) & self.is_gapless
+        return (alignment.first | ((alignment.place == BACKGROUND) & ~goes_on))[1:-1]
+
+    def state(self) -> dict[str, Any]:
+        return {"is_gapless": self.is_gapless}
+
+
+@dataclass(frozen=True)
 class Words:
-    """Works on the codes of the model's alphabet."""
+    """The units are cut where a word is likely to end."""
 
     parser: Parser
     boundaries: CompressiveHCM
@@ -38,15 +60,14 @@ class Words:
     vowels: np.ndarray  # whether each of the parser's atoms is one; all are, if words need none
 
     @classmethod
-    def learn(cls, parser: Parser, text: np.ndarray) -> "Words":
+    def learn(cls, parser: Parser, text: np.ndarray, alignment: Alignment) -> "Words":
         corpus = Corpus(Alphabet(range(parser.coding.size)), text)
         boundaries = CompressiveHCM(context=False).fit(corpus)
-        chances, alignment = boundaries.boundary_proba(text), parser.align(text[:-1])
+        chances = boundaries.boundary_proba(text)
         at, seat = _seats(alignment)
         seats = 2 * len(alignment.repeats)
-        votes = (np.bincount(seat, chances[at], seats) + 0.05) / (
-            np.bincount(seat, None, seats) + 0.1
-        )
+        ends, places = np.bincount(seat, chances[at], seats), np.bincount(seat, None, seats)
+        votes = (ends + 0.05) / (places + 0.1)
         vowels = _vowels(alignment.text, chances > 0.5, parser.coding.atoms)
         return cls(parser, boundaries, votes.reshape(-1, 2), vowels)
 
@@ -78,7 +99,21 @@ class Words:
         vowels = unpack_array(state["vowels"]) != 0
         if vowels.shape != (parser.coding.atoms,):
             raise ValueError("the vowels do not match the symbols")
-        return cls(parser, restore_counts(state["boundaries"], parser.coding.size), votes, vowels)
+        return cls(parser, restore_inner(state["boundaries"], parser.coding.size), votes, vowels)
+
+
+def learn_units(parser: Parser, text: np.ndarray) -> Phrases | Words:
+    """`text` is in the codes of the model's alphabet."""
+    alignment = parser.align(text[:-1])
+    if alignment.coverage > _COVERED and np.mean(alignment.stops - alignment.starts) >= _LONG:
+        return Phrases(parser, alignment.coverage > _GAPLESS)
+    return Words.learn(parser, text, alignment)
+
+
+def restore_units(state: dict[str, Any], parser: Parser) -> Phrases | Words:
+    if "is_gapless" in state:
+        return Phrases(parser, bool(state["is_gapless"]))
+    return Words.restored(state, parser)
 
 
 def _odds(chances: np.ndarray) -> np.ndarray:
