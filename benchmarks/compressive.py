@@ -1,4 +1,4 @@
-"""CompressiveHCM's figures in docs/compressive.md: `python benchmarks/compressive.py PART`."""
+"""CompressiveHCM's speed, and its chunks on the generator: `benchmarks/compressive.py PART`."""
 
 import io
 import sys

@@ -43,6 +43,7 @@ class GreedyParse:
             pairs=np.zeros(pairs, Pair),
             watch=np.zeros(pairs, Watch),
             heap=np.zeros(pairs, np.int32),
+            noted=np.zeros(pairs, np.int32),
             risen=np.zeros(pairs, np.int32),
             margins=np.zeros(2 * nodes, Margin),
             fallen=np.zeros(2 * nodes, np.int32),
@@ -74,8 +75,9 @@ class GreedyParse:
 
         if min(rows, columns) < 2:
             return False
-        if not rejects():  # by a lower bound of χ², so only a rejection is final
-            pair_counts.tighten_bound(self._pairs)
+        if rejects():  # by a lower bound of χ², so only a rejection is final
+            return True
+        pair_counts.tighten_bound(self._pairs)
         return rejects()
 
     def most_frequent_dependent_pair(self, critical: float) -> int | None:
@@ -84,7 +86,7 @@ class GreedyParse:
         return None if pair == ABSENT else pair
 
     def join(self, pair: int) -> None:
-        left, right = (int(self._pairs.pairs[pair][side]) for side in ("left", "right"))
+        left, right = self._pairs.pairs.item(pair)[:2]
         self.strings.append(self.strings[left] + self.strings[right])
         self.parts.append((left, right))
         if self._parse.sizes[0]["nodes"] + len(self.strings[right]) > len(self._parse.nodes):
@@ -104,6 +106,6 @@ class GreedyParse:
 
     def _make_room_for_pairs(self) -> None:
         table, size = self._pairs, 2 * len(self._pairs.pairs)
-        names = ("pairs", "watch", "heap", "risen")
+        names = ("pairs", "watch", "heap", "noted", "risen")
         larger = {name: grown(getattr(table, name), size) for name in names}
         self._pairs = table._replace(numbers=_grown_index(table.numbers, size), **larger)

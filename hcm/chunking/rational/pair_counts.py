@@ -26,13 +26,15 @@ ROW, COLUMN = 0, 1
 # A chunk's row or column. `inverse` is 1 / its reference value, and `terms` its part of S there.
 # Below `floor` one of its pairs wakes; `sleepers` is the first pair that ever slept in it.
 Margin = record("count floor sleepers", "inverse terms")
-Pair = record("left right count risen")
+# `change` has yet to be applied to `count`, and `noted` says whether the pair is listed for that.
+Pair = record("left right count risen change noted")
 # Per pair, but touched less often. `place` is its place in the heap plus 1, and `key` its count
 # when it was put there. The floors are 0 unless it sleeps.
 Watch = record("place key row_floor column_floor next_in_row next_in_column linked")
 # Sleepers fail for any total up to `most_total` and any critical value from `least_critical`.
 Tally = record(
-    "pairs total rows columns queued risen fallen min_count most_total", "bound least_critical"
+    "pairs total rows columns queued noted risen fallen min_count most_total",
+    "bound least_critical",
 )
 
 
@@ -41,6 +43,7 @@ class PairCounts(NamedTuple):
     pairs: np.ndarray
     watch: np.ndarray
     heap: np.ndarray
+    noted: np.ndarray  # pairs whose count is about to change
     risen: np.ndarray  # pairs whose count has risen since the last search
     margins: np.ndarray  # 2 × chunk + ROW or COLUMN
     fallen: np.ndarray  # margins that have fallen below their floor since then
@@ -74,10 +77,29 @@ def _shift(t: PairCounts, which: int, change: int, term: float) -> int:
 
 
 @inline_kernel
-def count(t: PairCounts, number: int, change: int) -> None:
+def note(t: PairCounts, number: int, change: int) -> None:
+    """Note a change to a pair's count. A join changes few pairs, but each of them many times."""
+    if number != ABSENT:
+        pair, tally = t.pairs[np.uint32(number)], t.tally[0]
+        pair.change += change
+        if not pair.noted:
+            pair.noted, t.noted[tally.noted] = 1, number
+            tally.noted += 1
+
+
+@lean_kernel
+def apply_notes(t: PairCounts) -> None:
+    """Make the changes that were noted."""
+    for number in t.noted[: t.tally[0].noted]:
+        pair = t.pairs[number]
+        _count(t, number, pair.change)
+        pair.change = pair.noted = 0
+    t.tally[0].noted = 0
+
+
+@inline_kernel
+def _count(t: PairCounts, number: int, change: int) -> None:
     """Change a pair's count, and with it its row, its column and the bound on S."""
-    if number == ABSENT:
-        return
     pair, tally = t.pairs[number], t.tally[0]
     row, column = 2 * pair.left + ROW, 2 * pair.right + COLUMN
     term = (2.0 * pair.count + change) * change * t.margins[row].inverse * t.margins[column].inverse

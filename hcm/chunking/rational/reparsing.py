@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hcm.chunking.rational.pair_counts import COLUMN, ROW, PairCounts, count, pair_of
+from hcm.chunking.rational.pair_counts import COLUMN, ROW, PairCounts, apply_notes, note, pair_of
 from hcm.core.alphabet import END
 from hcm.core.index import ABSENT, find, find_or_put
 from hcm.core.jit import inline_kernel, lean_kernel, prefetch, record
@@ -64,7 +64,8 @@ def count_atoms(p: Parse, t: PairCounts, first: int) -> int:
         if t.tally[0].pairs == len(t.pairs):
             return position
         p.places[position].pair = pair = pair_of(t, p.text[position - 1], p.text[position])
-        count(t, pair, 1)
+        note(t, pair, 1)
+    apply_notes(t)
     return ABSENT
 
 
@@ -159,14 +160,14 @@ def _take_over(p: Parse, t: PairCounts, first: int, newest: int) -> bool:
     position, before = first, END if pair == ABSENT else t.pairs[pair].left
     while position < stop:
         place = p.places[position]
-        count(t, place.pair, -1)
+        note(t, place.pair, -1)
         position, place.chunk = position + p.lengths[place.chunk], INSIDE
-    count(t, p.places[stop].pair, -1)
+    note(t, p.places[stop].pair, -1)
     position = first
     for chunk in p.scratch[: size + 1]:
         p.places[position].chunk = chunk
         p.places[position].pair = pair = pair_of(t, before, chunk)
-        count(t, pair, 1)
+        note(t, pair, 1)
         position, before = position + p.lengths[chunk], chunk
     return True
 
@@ -187,4 +188,5 @@ def join(p: Parse, t: PairCounts, pair: int, cursor: int) -> int:
         first = np.int64(p.suffixes[i])
         if p.places[first].chunk == left and not _take_over(p, t, first, newest):
             return i
+    apply_notes(t)
     return ABSENT

@@ -10,6 +10,7 @@ import pytest
 
 import hcm
 from hcm.chunking.compressive.segmentation.segmenter import restore_segmenter
+from hcm.chunking.compressive.segmentation.word_model import Trust
 from hcm.chunking.lexicon import Lexicon
 from hcm.core.alphabet import Alphabet
 from hcm.core.storage import pack_array, unpack_array
@@ -61,6 +62,12 @@ def model():
 
 def test_it_finds_the_words_of_new_utterances(model):
     assert token_f(model, SPEECH[700:]) > 0.9
+
+
+def test_stock_phrases_put_the_cues_in_the_lead():
+    chances, joints = np.tile([0.9, 0.5, 0.1, 0.1], 50), np.tile([False, True, False, False], 50)
+    phrases, pieces = (Trust.of(chances, joints, stock) for stock in (1, 0))
+    assert phrases.bias > 0 > pieces.bias and phrases.weight > 1 > pieces.weight
 
 
 def test_long_words_stay_whole():
@@ -178,3 +185,11 @@ def test_real_speech_and_text(public_data, name, least):
     public_data(ORIGINS[name].name(*ORIGINS[name].sha256))
     true = known_units(name)
     assert token_f(fitted(true), true) >= least
+
+
+@pytest.mark.slow
+def test_english_in_its_ordinary_spelling(public_data):
+    """The joints of its chunks alone lead to a token F of 0.70."""
+    public_data("moby_dick/2701.txt")
+    true = known_units("moby_dick")[:5000]
+    assert token_f(fitted(true), true) >= 0.73

@@ -18,10 +18,13 @@ from hcm.chunking.matcher import Matcher
 from hcm.core.alphabet import END
 from hcm.core.storage import pack_array, unpack_array
 
-_ROUNDS = 8
+_ROUNDS, _TRIAL_ROUNDS = 8, 2
 _MOST_ODDS = 8.0  # that the cues may give to a place
 _PIECES_TO_PHRASES = 0.55, 0.7  # the range of the joints' mean chance of being a word's end
 _WEIGHT_FOR_PIECES, _WEIGHT_FOR_PHRASES, _BIAS_FOR_PHRASES = 0.65, 1.5, 3.0
+_TRIALS = (_WEIGHT_FOR_PIECES, -1.5), (1.0, 0.0), (_WEIGHT_FOR_PHRASES, _BIAS_FOR_PHRASES)
+_FIRST_GROWTH, _SECOND_GROWTH = (1.1, 1.18), (1.2, 1.34)  # each from little to much
+_MOST_FOR_STOCK_PHRASES = 0.7  # of the way from the trust for pieces to that for phrases
 _LITTLE_DOUBT = 0.2  # as a share of the entropy of a place without cues
 
 
@@ -32,17 +35,23 @@ class Trust(NamedTuple):
     bias: float
 
     @classmethod
-    def of(cls, chances: np.ndarray, joints: np.ndarray) -> "Trust":
+    def of(cls, chances: np.ndarray, joints: np.ndarray, stock_phrases: float) -> "Trust":
         """From the cues' probability of each place, and whether it is a joint within a chunk.
 
         If the joints look like words' ends, the chunks are phrases, and the vocabulary's words
         would be too: the cues then lead, with a bias for cuts. If they do not, the chunks are
         pieces of words: the vocabulary then leads, and a cut costs the log of its frequency,
-        unless the cues leave little doubt. The numbers were chosen on the development corpora
-        of docs/words.md.
+        unless the cues leave little doubt.
+
+        In ordinary spelling, phrases and pieces mix, and the joints decide little. So
+        `stock_phrases` also put the cues in the lead. The numbers were chosen on the development
+        corpora of docs/words.md, and on Brent's corpus in English spelling.
         """
         like_ends = chances[joints].sum() / (joints.sum() + len(joints) / 100 + 1)
-        phrases = np.interp(like_ends, _PIECES_TO_PHRASES, [0, 1])
+        phrases = max(
+            np.interp(like_ends, _PIECES_TO_PHRASES, [0, 1]),
+            _MOST_FOR_STOCK_PHRASES * stock_phrases,
+        )
         frequency = (chances.sum() + 1) / (len(chances) + 2)
         doubt = _entropy(chances).sum() / (_entropy(frequency) * (len(chances) + 1))
         cost = np.log(frequency) * min(doubt / _LITTLE_DOUBT, 1)
@@ -67,15 +76,15 @@ class WordModel:
 
     @classmethod
     def learn(cls, chunks: Lexicon, text: np.ndarray, follows: np.ndarray) -> "WordModel":
-        """Stochastic EM from the cues: draw cuts, count their words, and judge each place anew."""
+        """Learn the cues, decide how far to trust them, and learn a vocabulary from them."""
         cues, inner = Cues.learn(text, follows), inner_places(text)
         odds = cues.log_odds(text)
-        trust = Trust.of(expit(odds[inner]), follows[:-1][inner] == JOINT)
-        prior, rng = trust.prior(odds), np.random.default_rng(0)
-        chances = expit(prior / trust.weight)
-        for _ in range(_ROUNDS):
-            vocabulary = Vocabulary.count(chunks.atoms, text, rng.random(len(chances)) < chances)
-            chances = vocabulary.probabilities(text, prior)
+        trust = Trust.of(
+            expit(odds[inner]),
+            follows[:-1][inner] == JOINT,
+            _stock_phrases(chunks.atoms, text, odds),
+        )
+        vocabulary, chances = _learn_vocabulary(chunks.atoms, text, odds, trust, _ROUNDS)
         matcher = Matcher(chunks)
         strengths = _strengths(chances, odds, Lattice.of(matcher, text))
         return cls(matcher, cues, trust, vocabulary, *_calibrate(text, strengths[inner]))
@@ -114,6 +123,35 @@ class WordModel:
         cues = Cues.restore(model["cues"])
         vocabulary = Vocabulary.restore(model["vocabulary"], chunks.atoms)
         return cls(Matcher(chunks), cues, trust, vocabulary, lengths, thresholds)
+
+
+def _learn_vocabulary(
+    atoms: int, text: np.ndarray, odds: np.ndarray, trust: Trust, rounds: int
+) -> tuple[Vocabulary, np.ndarray]:
+    """Stochastic EM from the cues: draw cuts, count their words, and judge each place anew."""
+    prior, rng = trust.prior(odds), np.random.default_rng(0)
+    chances = expit(prior / trust.weight)
+    for _ in range(rounds):
+        vocabulary = Vocabulary.count(atoms, text, rng.random(len(chances)) < chances)
+        chances = vocabulary.probabilities(text, prior)
+    return vocabulary, chances
+
+
+def _stock_phrases(atoms: int, text: np.ndarray, odds: np.ndarray) -> float:
+    """From 0 to 1: how clearly the units that a vocabulary finds by itself are phrases of words.
+
+    The number of units is counted as the bias for cuts rises in two steps. Phrases fall apart at
+    the first, and their words withstand the second. Words in random order withstand both, and long
+    words go on falling into pieces.
+    """
+    inner, sequences = inner_places(text), np.count_nonzero(text == END)
+    few, more, most = (
+        _learn_vocabulary(atoms, text, odds, Trust(*trial), _TRIAL_ROUNDS)[1][inner].sum()
+        + sequences
+        for trial in _TRIALS
+    )
+    fall_apart = np.interp(more / few, _FIRST_GROWTH, [0, 1])
+    return float(fall_apart * np.interp(most / more, _SECOND_GROWTH, [1, 0]))
 
 
 def cuts_of_parse(lattice: Lattice, costs: np.ndarray) -> np.ndarray:
