@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_CHUNKS, MOST_ROWS = 7, 60
-_MOST_MARKS = 60  # in the median row: more would run together
+_MOST_MARKS, _MOST_SEQUENCES = 60, 15  # in the median row: more would run together
 _RECORDED = ""  # in place of a chunk: the span of a whole sequence
 
 
@@ -49,9 +49,11 @@ def ethogram_spans(
     )
     spans["row"] = np.array(rows, dtype=object)[spans["sequence"]]
     spans[["start", "end"]] += _shifts(timeline, rows)[spans["sequence"], None]
-    marks = spans[spans["chunk"] != _RECORDED].sort_values("start").groupby("row")["start"]
-    crowded = marks.nth(_MOST_MARKS)
-    until = crowded.median() if 2 * len(crowded) > len(set(rows)) else np.inf
+    until, is_sequence = np.inf, spans["chunk"] == _RECORDED
+    for own, most in [(spans[~is_sequence], _MOST_MARKS), (spans[is_sequence], _MOST_SEQUENCES)]:
+        crowded = own.sort_values("start").groupby("row")["start"].nth(most)
+        if 2 * len(crowded) > len(set(rows)):
+            until = min(until, crowded.median())
     spans = spans[spans["start"] < until].assign(end=spans["end"].clip(upper=until))
     return spans[["row", "chunk", "start", "end"]]
 

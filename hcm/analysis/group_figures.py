@@ -1,7 +1,7 @@
 """Pictures of subjects and their groups, from tables in which `chunk` is text."""
 
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -70,12 +70,13 @@ def draw_subjects(
     ylabel: str = "",
     *,
     paired: bool,
+    signed: Collection[str] = (),
     colour: Callable[[str], str] | None = None,
 ) -> Figure:
     """A panel per table of subjects × groups: the points, and each mean's 95% interval.
 
-    Without a `ylabel` for all, each panel's name labels its axis. Where no value is negative, as
-    with rates, the interval ends at 0.
+    Without a `ylabel` for all, each panel's name labels its axis. Intervals end at 0, but in the
+    `signed` panels, whose values can be negative.
     """
     names = list(next(iter(panel_of.values())).columns)
     labels = [printable(str(name), 26) for name in names]
@@ -90,7 +91,7 @@ def draw_subjects(
         if paired:
             for x, y in zip(at, table.to_numpy(dtype=float), strict=True):
                 axes.plot(x[~np.isnan(y)], y[~np.isnan(y)], color=LIGHT_GREY, linewidth=0.7)
-        floor = 0 if table.min(axis=None) >= 0 else -np.inf
+        floor = -np.inf if title in signed else 0
         for place, (group, values) in enumerate(table.items()):
             shade = colour(group) if colour else DISTINCT[place % len(DISTINCT)]
             axes.plot(at[:, place], values, "o", color=shade, alpha=0.7, markersize=3, zorder=3)

@@ -151,7 +151,7 @@ def draw_parse(sequences: Sequence[Iterable[tuple[str, str | None]]], key: Seque
     """
     fills = dict(zip(key, PALE, strict=False))
     # Monospaced, as other fonts join letters such as f and l into one.
-    font = FontProperties(["DejaVu Sans Mono", *FontProperties().get_family()], size=_FONT)
+    font = FontProperties(family=["DejaVu Sans Mono", *FontProperties().get_family()], size=_FONT)
     width, each = WIDE_COLUMN * _INCH, max(_LINES // len(sequences), 2)
     room, rows, others = width - _INDENT - 4 * _MARGIN, list[tuple[str, list]](), False
     for number, chunks in enumerate(sequences, 1):

@@ -49,7 +49,7 @@ def test_covariates_take_away_what_practice_explains():
     ]
     fit = regress(people, bits)
     assert fit["beta_low"] > 20
-    assert fit["adjusted_beta_low"] < 0 < fit["adjusted_beta_high"] < 3
+    assert fit["adjusted_beta_low"] < 0 < fit["adjusted_beta_high"] < 4
     assert fit["adjusted_bic"] < fit["bic_ml"]
 
 

@@ -228,8 +228,9 @@ def _models(scores: pd.DataFrame, stem: str) -> Iterator[Block]:
         yield Table("pairs", shown, "Means over subjects, with paired 95% intervals.", latex=True)
         yield Table("all_pairs", pairs, "As numbers:", "cohort_models.csv", shown=0)
     above = bits.sub(bits.iloc[:, 0], axis=0)
-    panels = {"Held-out bits/symbol": bits, "Bits/symbol above the best model's": above}
-    drawing = draw_subjects(panels, paired=True, colour=colour)
+    title = "Bits/symbol above the best model's"
+    panels = {"Held-out bits/symbol": bits, title: above}
+    drawing = draw_subjects(panels, paired=True, signed=[title], colour=colour)
     yield Figure(
         f"models_{stem}", drawing, "A line per subject. Black: the mean and its 95% interval."
     )

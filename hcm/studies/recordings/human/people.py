@@ -135,7 +135,8 @@ def group_blocks(cell: Cell[Result]) -> Iterator[Block]:
         )
     subjects = members.rename(columns={"participant": "subject"})
     tables = {title: by_subject(subjects, key)[order] for key, title in MEASURES.items()}
+    drawing = draw_subjects(tables, paired=groups["paired"], signed=[MEASURES["slope"]])
     caption = "A point per participant. Black: the mean and its 95% interval."
-    yield Figure("human_groups", draw_subjects(tables, paired=groups["paired"]), caption)
+    yield Figure("human_groups", drawing, caption)
     caption = "Each participant's measures:"
     yield Table("members", members.assign(model=cell.label), caption, "human_members.csv", shown=0)

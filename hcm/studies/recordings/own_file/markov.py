@@ -86,7 +86,7 @@ def markov_blocks(test: MarkovTest, gap: str, model: str) -> Iterator[Block]:
             "q": top["q"].map(p_text),
         }
     )
-    if top["explained_by"].fillna("").any():
+    if any(top["explained_by"].dropna()):
         shown["explained by"] = top["explained_by"]
     caption = (
         "The chunks with the smallest p. Expected is the mean count in shuffles of the same data "
