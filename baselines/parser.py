@@ -73,6 +73,7 @@ class PARSER(StreamingModel, ChunkModel):
         self._uses: Counter[str] = Counter()
         self._atom_uses = 0
         self._unread = ""
+        self._is_stream = True  # false from `fit` until a stream goes on from it
         self._next_percept()
 
     def _next_percept(self) -> None:
@@ -87,9 +88,10 @@ class PARSER(StreamingModel, ChunkModel):
         sequences = corpus.sequences()
         for codes in sequences:  # the last stays open, so that a stream can go on from it
             self._read(_string(codes.tolist()), closed=codes is not sequences[-1])
+        self._is_stream = False
 
     def _learn(self, codes: np.ndarray, size: int, surprisal: np.ndarray | None) -> None:
-        text = _string(codes.tolist())
+        text, self._is_stream = _string(codes.tolist()), True
         if surprisal is None:
             self._read(text)
             return
@@ -166,12 +168,18 @@ class PARSER(StreamingModel, ChunkModel):
         return self._built
 
     def _state(self) -> dict[str, Any]:
+        """The weak units and the open percept spell the end of the data.
+
+        No prediction depends on them, so they are saved only for a stream, which must go on.
+        """
+        whole = self._is_stream
+        kept = {unit: w for unit, w in self._weights.items() if whole or self._shapes(unit)}
         return {
-            "units": [[_codes(unit), w, self._uses[unit]] for unit, w in self._weights.items()],
+            "units": [[_codes(unit), w, self._uses[unit]] for unit, w in kept.items()],
             "atom_uses": [self._uses[chr(atom)] for atom in range(len(self._fitted()))],
-            "percept": [_codes(unit) for unit in self._percept],
+            "percept": [_codes(unit) for unit in self._percept if whole],
             "wanted": self._wanted,
-            "unread": _codes(self._unread),
+            "unread": _codes(self._unread if whole else ""),
             "random": self._rng.bit_generator.state,
         }
 

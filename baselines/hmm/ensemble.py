@@ -6,13 +6,15 @@ import numpy as np
 
 from baselines.hmm.baum_welch import emitters
 from baselines.hmm.model import HMM
-from baselines.hmm.search import Search, probabilities
+from baselines.hmm.search import Kind, Run, Search, probabilities
 from hcm.core.alphabet import END, Corpus
 from hcm.core.errors import check_float, check_int, check_seed
-from hcm.core.gate import Gate, Predictions
 from hcm.core.model import Cursor, SequenceModel
 
-_MORE_WORK = 4  # times what a single `HMM` may spend
+# Each kind of start, and the work by the end of its sizes, in budgets of a single `HMM`.
+_KINDS: dict[Kind, float] = {"tied": 0.5, "cloned": 0.8, "dense": 1.3}
+_MOST_WORK = 2.0
+_NEAR = 10  # nats on the validation part: runs that are closer than this get similar weights
 _LEAST_WEIGHT = 0.1  # of the heaviest's: a lighter member is dropped
 
 
@@ -20,16 +22,17 @@ class HMMEnsemble(SequenceModel):
     """The weighted mean of several HMMs' predictions of each symbol.
 
     EM ends in another local optimum from each start, and their errors partly cancel. The ensemble
-    tries sizes as `HMM` does, starts again at the best, and weighs all runs on the validation part.
+    tries sizes of dense, cloned and tied models, and starts again at the best sizes of the two best
+    kinds. It then weighs all runs on the validation part.
 
     Args:
-        starts: The number of starts at the best size.
+        restarts: The most starts at those sizes.
         effort: Scales the work after which no more sizes or starts are tried.
         seed: Of the starts. None asks for a fresh one.
     """
 
-    def __init__(self, *, starts: int = 10, effort: float = 1.0, seed: int | None = 0) -> None:
-        self.starts = check_int("starts", starts, 1)
+    def __init__(self, *, restarts: int = 8, effort: float = 1.0, seed: int | None = 0) -> None:
+        self.restarts = check_int("restarts", restarts, 0)
         self.effort = check_float("effort", effort, 0, ends="(]")
         self.seed = check_seed(seed)
 
@@ -45,17 +48,19 @@ class HMMEnsemble(SequenceModel):
 
     def _fit(self, corpus: Corpus) -> None:
         search = Search(corpus, self.effort, self.seed)
-        search.try_sizes(None)
-        search.restart(self.starts - 1, _MORE_WORK * search.budget)
-        runs, held = search.runs, search.em.held
-        each = [probabilities(m, emitters(m.emission), opening, held) for _, m, _, opening in runs]
-        chances = np.column_stack(each)[held != END]
-        found = Predictions.without_cues(chances)
-        weights = Gate(np.zeros((len(runs), 1)), 0.0).tuned([found]).weights(found)[0]
+        for kind, share in _KINDS.items():
+            search.try_sizes(kind, share)
+        for turn in range(self.restarts):
+            best_of_kind: dict[Kind, Run] = {}
+            for run in sorted(search.runs, key=lambda run: run.loss):
+                best_of_kind.setdefault(run.kind, run)
+            leaders = list(best_of_kind.values())[:2]
+            search.restart(leaders[turn % len(leaders)], _MOST_WORK)
+        weights = _weigh(search.runs, search.em.held)
         kept = np.flatnonzero(weights >= _LEAST_WEIGHT * weights.max())
         self._members, self._weights = [], weights[kept] / weights[kept].sum()
-        for i in kept:
-            self._new_member()._adopt(search.em.finish(runs[i].model, corpus))
+        for run in (search.runs[i] for i in kept):
+            self._new_member()._adopt(search.em.finish(run.model, run.kind, corpus))
 
     def _new_member(self) -> HMM:
         self._members.append(HMM())
@@ -83,6 +88,18 @@ class HMMEnsemble(SequenceModel):
         fits = self._weights.shape == (len(self._members),) and np.all(self._weights > 0)
         if not (fits and abs(self._weights.sum() - 1) < 1e-9):
             raise ValueError("the weights are not a distribution over the members")
+
+
+def _weigh(runs: list[Run], held: np.ndarray) -> np.ndarray:
+    """EM for the weights of a mixture, stopped early so that chance does not pick one run.
+
+    A step multiplies a weight by about 1 + (its run's lead in nats) / (the number of symbols).
+    """
+    each = [probabilities(r.model, emitters(r.model.emission), r.opening, held) for r in runs]
+    chances, weights = np.array(each)[:, held != END], np.full(len(runs), 1 / len(runs))
+    for _ in range(max(chances.shape[1] // _NEAR, 100)):
+        weights *= chances @ (1 / (weights @ chances)) / chances.shape[1]
+    return weights
 
 
 class _Filter:

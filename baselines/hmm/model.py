@@ -15,9 +15,7 @@ from hcm.core.storage import pack_array, unpack_array
 class HMM(SequenceModel):
     """Baum-Welch from random starts. The best on the last fifth of the data learns that part too.
 
-    There are two kinds of start. In one, every state may emit every symbol. In the other, each
-    state emits one symbol only, which affords far more states and has fewer poor optima on data
-    made of chunks (a cloned HMM; Dedieu et al. 2019).
+    The starts are dense or cloned, as `baselines.hmm.search` describes.
 
     Args:
         states: The number of hidden states. None doubles it for as long as validation improves.
@@ -59,9 +57,11 @@ class HMM(SequenceModel):
                 f"{MAX_EMISSIONS:,}: lower states"
             )
         search = Search(corpus, self.effort, self.seed)
-        search.try_sizes(self.states)
-        search.restart(self.restarts - 1, search.budget if self.states is None else np.inf)
-        self._adopt(search.em.finish(search.best.model, corpus))
+        search.try_sizes("cloned", 0.35, self.states)
+        search.try_sizes("dense", 0.8, self.states)
+        for _ in range(self.restarts - 1):
+            search.restart(search.best, 1 if self.states is None else np.inf)
+        self._adopt(search.em.finish(search.best.model, search.best.kind, corpus))
 
     def _adopt(self, model: Parameters) -> None:
         self._model, self._spans = model, emitters(model.emission)

@@ -1,12 +1,23 @@
-"""Fitting a hidden Markov model: EM from random starts of several sizes, judged on validation."""
+"""Fitting a hidden Markov model: EM from random starts of several sizes, judged on validation.
 
-from collections.abc import Iterator
-from typing import NamedTuple
+There are three kinds of start.
+
+    dense   Every state may emit every symbol.
+    cloned  Each state emits one symbol. That affords far more states, and has fewer poor optima on
+            data made of chunks (Dedieu et al. 2019).
+    tied    Cloned, with as many states for each symbol, of which the i-th all have the same
+            transitions. That is a probabilistic automaton with so many states, and has few
+            parameters where different symbols lead to the same state.
+"""
+
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from baselines.hmm.baum_welch import Parameters, emitters, expect, forward
 from hcm.core.alphabet import END, Corpus
+
+Kind = Literal["dense", "cloned", "tied"]
 
 MAX_STATES = 1024
 MAX_EMISSIONS = 20_000_000  # states × symbols
@@ -14,7 +25,6 @@ _WIDTHS = (1, 2, 4, 8, 16, 32, 64)  # states that may emit each symbol
 _COSTLY = 16  # two widths that bring nothing end the search, and from this one on, one does
 _VALIDATION, _MOST_VALIDATION = 0.2, 20_000  # the share of the symbols, and their number at most
 _WORK_PER_SYMBOL, _LEAST_WORK, _MOST_WORK = 1.5e5, 4e8, 2e10  # the budget, in units of `Run.work`
-_STARTS = ((True, 0.35), (False, 0.8))  # cloned or not, and the budget's share for their sizes
 GAIN = 0.5  # nats on the validation part that count as progress
 _PRIOR, _EMISSION_PRIOR = 1.0, 0.1  # counts that are added to each distribution, in all
 _BLOCK, _LARGEST_BLOCK = 4096, 65_536  # symbols per step of EM
@@ -30,6 +40,7 @@ class Run(NamedTuple):
     model: Parameters
     work: float  # what it took, estimated from the sizes alone so that results repeat; about 1 ns
     opening: np.ndarray  # each state's share of the time, for a text that opens in mid-sequence
+    kind: Kind
 
 
 def probabilities(
@@ -52,9 +63,16 @@ class EM:
         counts = np.bincount(train.text[train.text != END], minlength=len(train.alphabet)) + 0.5
         self.frequency = counts / counts.sum()
 
-    def random(self, states: int, *, cloned: bool) -> Parameters:
+    def random(self, states: int, kind: Kind) -> Parameters:
         size, rng = len(self.frequency), self.rng
-        if cloned:  # each symbol gets one state, and frequent ones get more
+        if kind == "tied":
+            width = states // size
+            said = self.frequency * rng.exponential(size=(width, size))
+            rows = rng.dirichlet(np.full(width, 0.5), size=(width, size)) * said[..., None]
+            transition = np.tile(rows.reshape(width, states) / said.sum(axis=1)[:, None], (size, 1))
+            emission = np.repeat(np.eye(size), width, axis=1)
+            return Parameters(np.full(states, 1 / states), transition, emission)
+        if kind == "cloned":  # each symbol gets one state, and frequent ones get more
             share = np.sqrt(self.frequency).cumsum()
             bounds = np.round(share / share[-1] * (states - size)) + np.arange(1, size + 1)
             emitted = np.searchsorted(bounds, np.arange(states), side="right")
@@ -65,13 +83,13 @@ class EM:
         transition = rng.dirichlet(np.ones(states), size=states)
         return Parameters(np.full(states, 1 / states), transition, emission / emission.sum(axis=0))
 
-    def train(self, model: Parameters) -> Run:
+    def train(self, model: Parameters, kind: Kind) -> Run:
         """Each step moves the counts towards one block's, and less far once progress stalls."""
         spans, opening = emitters(model.emission), model.start
         blocks = self._blocks(self.text, model)
         rate = 1.0 if len(blocks) == 1 else 0.5
         counts = None
-        best, stalls, work = Run(np.inf, model, 0, opening), 0, 0.0
+        best, stalls, work = Run(np.inf, model, 0, opening, kind), 0, 0.0
         # A step's cost: the states that a typical symbol keeps alive, and a pass over the tables.
         width = np.diff(spans)[:, 0] @ self.frequency
         cost = len(blocks[0]) * (80 + 8 * width + width**2 / 2) + 12 * _entries(model)
@@ -83,17 +101,17 @@ class EM:
                     (1 - rate) * old + rate * len(blocks) * new
                     for old, new in zip(counts or found, found, strict=True)
                 ))  # fmt: skip
-                model, opening = self._maximise(counts, model)
+                model, opening = self._maximise(counts, model, kind)
             loss = -np.log(probabilities(model, spans, opening, self.held)).sum()
             if loss > best.loss - GAIN:
                 stalls, rate = stalls + 1, max(rate / 2, 1 / len(blocks))
             if loss < best.loss:
-                best = Run(loss, model, 0, opening)
+                best = Run(loss, model, 0, opening, kind)
             if stalls > _PATIENCE:
                 break
         return best._replace(work=work)
 
-    def finish(self, model: Parameters, corpus: Corpus) -> Parameters:
+    def finish(self, model: Parameters, kind: Kind, corpus: Corpus) -> Parameters:
         """A few steps of plain EM on all the data."""
         spans, opening = emitters(model.emission), model.start
         for _ in range(min(max(_FINAL_SYMBOLS // len(corpus), 1), _FINAL_STEPS)):
@@ -101,7 +119,7 @@ class EM:
             for block in self._blocks(np.roll(corpus.text, 1), model):
                 for total, found in zip(counts, expect(model, spans, opening, block), strict=True):
                     total += found
-            model, opening = self._maximise(counts, model)
+            model, opening = self._maximise(counts, model, kind)
         return model
 
     @staticmethod
@@ -110,14 +128,19 @@ class EM:
         length = min(max(_BLOCK, _entries(model) // 16), _LARGEST_BLOCK)
         return np.array_split(text, -(-len(text) // length))
 
-    def _maximise(self, counts: Parameters, old: Parameters) -> tuple[Parameters, np.ndarray]:
+    def _maximise(
+        self, counts: Parameters, old: Parameters, kind: Kind
+    ) -> tuple[Parameters, np.ndarray]:
         """The smoothed probabilities, and each state's share of the time."""
         visits = counts.emission.sum(axis=0) + 0.5
         share = visits / visits.sum()
-        start, transition = counts.start + _PRIOR * share, counts.transition + _PRIOR * share
+        pairs, size = counts.transition, len(self.frequency)
+        if kind == "tied":
+            pairs = np.tile(pairs.reshape(size, -1, len(share)).sum(axis=0), (size, 1))
+        start, transition = counts.start + _PRIOR * share, pairs + _PRIOR * share
         # A state that emitted many symbols about once will emit new ones too (Good-Turing).
         unseen = _EMISSION_PRIOR + (counts.emission * np.exp(-counts.emission)).sum(axis=0)
-        emission = counts.emission + unseen / len(self.frequency) * (old.emission > 0)
+        emission = counts.emission + unseen / size * (old.emission > 0)
         transition /= transition.sum(axis=1, keepdims=True)
         return Parameters(start / start.sum(), transition, emission / emission.sum(axis=0)), share
 
@@ -126,7 +149,6 @@ class Search:
     """Runs EM from one start after another, and keeps count of the work."""
 
     best: Run  # on the validation part
-    shape: tuple[int, bool]  # its number of states, and whether it is cloned
 
     def __init__(self, corpus: Corpus, effort: float, seed: int | None) -> None:
         aside = min(_VALIDATION, _MOST_VALIDATION / len(corpus))
@@ -136,39 +158,36 @@ class Search:
         self.runs: list[Run] = []
         self.spent, self._symbols = 0.0, len(corpus.alphabet)
 
-    def try_sizes(self, only: int | None) -> None:
-        """Double the states while validation improves, or try `only` that many, in both kinds."""
-        for cloned, share in _STARTS:
-            least, misses = np.inf, 0
-            for width, states in self._sizes(only, cloned):
-                run = self.run(states, cloned)
-                if len(self.runs) == 1 or run.loss < self.best.loss - GAIN:
-                    self.best, self.shape = run, (states, cloned)
-                if run.loss < least - GAIN:
-                    least, misses = run.loss, 0
-                else:
-                    misses += 1
-                is_spent = self.spent + 2 * run.work > share * self.budget
-                if misses >= (2 if width < _COSTLY else 1) or is_spent:
-                    break
+    def try_sizes(self, kind: Kind, share: float, only: int | None = None) -> None:
+        """Double the states while validation improves, or try `only` that many.
 
-    def restart(self, times: int, most_work: float) -> None:
-        """Start again at the best size, `times` times or until the work would pass `most_work`."""
-        for _ in range(times):
-            if self.spent + self.best.work > most_work:
-                break
-            if (run := self.run(*self.shape)).loss < self.best.loss:
-                self.best = run
-
-    def run(self, states: int, cloned: bool) -> Run:
-        self.runs.append(self.em.train(self.em.random(states, cloned=cloned)))
-        self.spent += self.runs[-1].work
-        return self.runs[-1]
-
-    def _sizes(self, only: int | None, cloned: bool) -> Iterator[tuple[int, int]]:
-        """The widths to try, each with its number of states. Clones need a state per symbol."""
+        It stops before the work, that of earlier runs included, passes this share of the budget.
+        """
+        least, misses = np.inf, 0
         for width in _WIDTHS if only is None else [1]:
-            states = only or width * (self._symbols if cloned else 1)
-            fits = states <= MAX_STATES and states * self._symbols <= MAX_EMISSIONS
-            if fits and (states >= self._symbols or not cloned):
-                yield width, states
+            states = only or width * (1 if kind == "dense" else self._symbols)
+            too_large = states > MAX_STATES or states * self._symbols > MAX_EMISSIONS
+            if too_large or (kind != "dense" and states < self._symbols):
+                continue
+            run = self._run(states, kind, GAIN)
+            if run.loss < least - GAIN:
+                least, misses = run.loss, 0
+            else:
+                misses += 1
+            is_spent = self.spent + 2 * run.work > share * self.budget
+            if misses >= (2 if width < _COSTLY else 1) or is_spent:
+                break
+
+    def restart(self, like: Run, share: float) -> None:
+        """Another start of that kind and size, unless the work would pass this share."""
+        if self.spent + like.work <= share * self.budget:
+            self._run(len(like.model.start), like.kind, 0)
+
+    def _run(self, states: int, kind: Kind, margin: float) -> Run:
+        """It becomes the best run if it is better by `margin`."""
+        run = self.em.train(self.em.random(states, kind), kind)
+        if not self.runs or run.loss < self.best.loss - margin:
+            self.best = run
+        self.runs.append(run)
+        self.spent += run.work
+        return run

@@ -1,3 +1,3 @@
 _target_: baselines.HMMEnsemble
-starts: 10
+restarts: 8
 effort: 1.0

@@ -22,13 +22,6 @@ class Predictions(NamedTuple):
     cues: np.ndarray  # (time, predictor, cue): known before that symbol came
     mix_rows: Callable[[np.ndarray], np.ndarray]  # from weights to the mixture's distributions
 
-    @classmethod
-    def without_cues(
-        cls, chances: np.ndarray, mix_rows: Callable[[np.ndarray], np.ndarray] = np.asarray
-    ) -> "Predictions":
-        """For predictors that always have something to say, and whose weights need no cue."""
-        return cls(chances, np.ones((*chances.shape, 1), np.float32), mix_rows)
-
 
 class Gate(NamedTuple):
     """The coefficients that each sequence starts with, and the rate at which they then move."""

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 import hcm
 from baselines import HMM, HMMEnsemble, NGram
 from baselines.hmm.baum_welch import Parameters, draw, emitters, expect
-from hcm.core.alphabet import END
+from baselines.hmm.search import EM
+from hcm.core.alphabet import END, Corpus
 
 
 def reference(tables, **options):
@@ -102,13 +103,13 @@ def test_tables_that_are_too_large_are_refused():
 
 @pytest.fixture(scope="module")
 def ensemble():
-    return HMMEnsemble(starts=4, effort=0.2).fit(
+    return HMMEnsemble(restarts=4, effort=0.2).fit(
         hcm.Hierarchy.random(4, seed=0).sample(600, seed=0)
     )
 
 
 def test_an_ensemble_keeps_the_contract():
-    hcm.check_model(lambda: HMMEnsemble(starts=2, effort=0.02))
+    hcm.check_model(lambda: HMMEnsemble(restarts=2, effort=0.02))
 
 
 def test_an_ensemble_predicts_and_samples_by_the_weighted_mean_of_its_members(ensemble):
@@ -118,3 +119,16 @@ def test_an_ensemble_predicts_and_samples_by_the_weighted_mean_of_its_members(en
     for row, symbol in zip(mean, seq, strict=True):
         assert np.allclose(cursor.row(), row)
         cursor.take(ensemble.alphabet.index(symbol))
+
+
+def test_a_tied_model_learns_an_automaton():
+    """After an odd number of ones comes 1 or 2, and otherwise 0 or 1: one bit a symbol."""
+    odd, seq = 0, []
+    for coin in np.random.default_rng(0).integers(2, size=3000):
+        seq.append(odd + int(coin))
+        odd ^= seq[-1] == 1
+    train, held = Corpus.of(seq).split(0.2)
+    em = EM(train, held, np.random.default_rng(0))
+    run = em.train(em.random(3 * 4, "tied"), "tied")
+    assert run.loss / np.log(2) / len(held) < 1.02
+    assert np.array_equal(run.model.transition[:4], run.model.transition[8:])

@@ -131,6 +131,10 @@ def test_a_file_with_an_impossible_state_is_refused(damage, tmp_path):
         hcm.load(tmp_path / "model.json")
 
 
+def test_a_fitted_network_keeps_no_symbol_of_its_data():
+    assert not len(baselines.GRU(max_steps=2).fit(DATA)._state()["replay"]["history"])
+
+
 def test_observing_learns():
     bits = baselines.LSTM().observe(DATA, alphabet="ABCD")
     assert bits[:8].mean() > 1.8 > 0.8 > bits[-64:].mean()

@@ -85,6 +85,16 @@ def test_cuts_and_reloads_change_nothing(declared, tmp_path):
     assert model.weights == whole.weights == PARSER().fit(stream).weights
 
 
+def test_a_saved_fit_does_not_spell_the_end_of_its_data(tmp_path):
+    stream, secret = language(ADULTS, 300, 0)[1], list("0123456789")
+    model = PARSER().fit([stream, secret])
+    model.save(tmp_path / "model.json")
+    loaded = baselines.load(tmp_path / "model.json")
+    assert any(set(unit) & set(secret) for unit in model.weights)
+    assert not any(set(unit) & set(secret) for unit in loaded.weights)
+    assert np.array_equal(loaded.surprisal([*stream, *secret]), model.surprisal([*stream, *secret]))
+
+
 def test_observe_learns_to_expect_the_rest_of_a_word():
     first, second, third = PARSER().observe(language(ADULTS, 1500, 0)[1])[-600:].reshape(-1, 3).T
     assert third.mean() < 0.1 < second.mean() < 1 < first.mean()

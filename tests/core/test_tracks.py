@@ -15,7 +15,7 @@ ALPHABET = list("abcde")
 NO_PREDICTORS = {"hcm_grid", "hcm_grid_online", "rnn_frames", "gpt2", "pythia", "smollm2"}
 NO_PREDICTORS |= {"morfessor", "sentencepiece", "bigram_additive", "oracle", "pretrained"}
 NAMES = sorted({path.stem for path in (CONF / "model").glob("*.yaml")} - NO_PREDICTORS)
-SMALL = {"units": 12, "max_steps": 6, "effort": 0.01, "restarts": 1, "starts": 2}
+SMALL = {"units": 12, "max_steps": 6, "effort": 0.01, "restarts": 1}
 
 
 def words(n, seed, vocabulary=("a", "bc", "dbc", "cd")):

@@ -87,7 +87,7 @@ def test_parting_a_padded_batch_keeps_its_loss():
 )
 def test_short_sequences_count_as_much_as_long_ones(network, order):
     data = ([list("ab")] * 500 + [list("c" + "d" * 19)] * 500)[::order]
-    first = getattr(baselines, network)().fit(data).predict_proba("a")[0]
+    first = getattr(baselines, network)(units=12).fit(data).predict_proba("a")[0]
     assert first[[0, 2]] == pytest.approx([0.5, 0.5], abs=0.06)
 
 
