@@ -36,16 +36,16 @@ def motif_passes(length: int, rng: np.random.Generator) -> bool:
     return any(len(set(chunk) & set(MOTIF)) >= 3 for chunk in tested.chunk[tested.q < 0.05])
 
 
-def groups_differ(model: Any, times: float, size: int, rng: np.random.Generator) -> bool:
+def groups_differ(model: Any, size: int, rng: np.random.Generator) -> bool:
     """Animals' rates of the motif also vary by a quarter within a group."""
-    factors = np.repeat([1, times], size)
+    factors = np.repeat([1, 2], size)
     rates = RATE * factors * rng.lognormal(0, 0.25, 2 * size)
     data = [recording(1000, rng, rate) for rate in rates]
     return analysis.compare_groups(data, factors, model=model).p < 0.05
 
 
-def animal_changed(model: Any, times: float, songs: int, rng: np.random.Generator) -> bool:
-    factors = np.repeat([1, times], songs)
+def animal_changed(model: Any, songs: int, rng: np.random.Generator) -> bool:
+    factors = np.repeat([1, 2], songs)
     data = [recording(50, rng, RATE * factor) for factor in factors]
     found = analysis.own_change(data, factors, model=lambda *_: model)
     return bool((found.changes.q < 0.05).any())
@@ -57,15 +57,13 @@ def report(title: str, finds: Callable[..., bool], sizes: list[int], runs: int) 
 
 
 def main(runs: int = 20) -> None:
-    report("The motif passes, by symbols", motif_passes, [500, 1000, 2000, 4000], runs)
+    report("The motif passes, by symbols", motif_passes, [500, 1000, 2000], runs)
     # To save time, the comparisons share one lexicon, which is learned from other animals.
     rng = np.random.default_rng(1)
     model = learner_of(None)([recording(1000, rng) for _ in range(8)], range(SYMBOLS))
-    for times in (2, 3):
-        title = f"The motif is {times} times as common"
-        differ, changed = (partial(each, model, times) for each in (groups_differ, animal_changed))
-        report(f"{title}, by animals a group", differ, [4, 6, 10, 16], runs)
-        report(f"{title}, by songs a side", changed, [10, 20, 50, 100], runs)
+    title = "Twice as many motifs are found, by"
+    report(f"{title} animals a group", partial(groups_differ, model), [4, 6, 10, 16], runs)
+    report(f"{title} songs a side", partial(animal_changed, model), [20, 50, 100], runs)
 
 
 if __name__ == "__main__":

@@ -73,7 +73,8 @@ def compare_measures(
 
 
 def analyse(families: Mapping[str, Measures], layout: Layout, seed: int) -> Findings:
-    terms, group = [], layout.crossed(layout.factors)
+    terms: list[dict[str, Any]] = []
+    group = layout.crossed(layout.factors)
     tables, contrasts = ({name: list[pd.DataFrame]() for name in families} for _ in range(2))
     for term_name, (factors, term) in terms_of(layout).items():
         p, tests = permutation_tests([family.tested for family in families.values()], term, seed)
@@ -166,7 +167,7 @@ def _effects(values: np.ndarray, layout: Layout, factors: list[Factor]) -> Itera
         weights = {f.name: np.full(len(f.levels), 1 / len(f.levels)) for f in layout.factors}
         weights |= {f.name: own for f, (_, own) in zip(factors, parts, strict=True)}
         over_rows = np.ones(1) if layout.within is None else weights[layout.within.name]
-        over_groups = reduce(np.kron, (weights[f.name] for f in layout.between), np.ones(1))
+        over_groups = np.prod(list(product(*(weights[f.name] for f in layout.between))), axis=1)
         nuisance = steady
         if any(factor is layout.within for factor in factors):  # a change within each subject
             changes = over_rows @ covariates
