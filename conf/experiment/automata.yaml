@@ -7,4 +7,4 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      model: rnn_tuned,hmm,ngram,ppm,hcm_compressive,hcm_no_chunks,hcm
+      model: rnn_tuned,hmm_ensemble,hmm,ngram,ppm,hcm_compressive,hcm_no_chunks,hcm

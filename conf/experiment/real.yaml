@@ -12,4 +12,4 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      model: transformer,rnn,gru,elman,hmm,ngram,ppm,bpe,parser,hcm_compressive,hcm_no_chunks,hcm,hcm_online
+      model: transformer,rnn,gru,elman,hmm,ngram,ppm,bpe,parser,hcm_flexible,hcm_compressive,hcm_no_chunks,hcm,hcm_online

@@ -8,4 +8,4 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      model: transformer_tuned,rnn_tuned,rnn,hmm,gru,ssm,transformer,elman,bpe,ngram,ppm,hcm_compressive,hcm_no_chunks,parser,hcm,hcm_online
+      model: transformer_tuned,hnet,hybrid,rnn_tuned,rnn,gru,ssm,transformer,elman,hmm_ensemble,hmm,bpe,ngram,ppm,hcm_flexible,hcm_compressive,hcm_no_chunks,parser,hcm,hcm_online

@@ -12,4 +12,4 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      model: rnn_tuned,transformer,gru,ngram,ppm,hcm_compressive,hcm_no_chunks,hcm
+      model: rnn_tuned,transformer,gru,ngram,ppm,hcm_flexible,hcm_compressive,hcm_no_chunks,hcm

@@ -24,7 +24,7 @@ _TIMES = ["fit_cpu_seconds", "score_cpu_seconds"]
 
 
 def identity(cell: Cell) -> dict[str, Any]:
-    """What makes a cell's model the same as another: its class, version and changed options."""
+    """What makes a cell's model the same as another: its class, changed options and versions."""
     part = cell.parts["model"]
     changed = {
         key: value
@@ -33,7 +33,7 @@ def identity(cell: Cell) -> dict[str, Any]:
         and key not in ("model._target_", "trainer.device")
         and not (key in part.defaults and canonical(part.defaults[key]) == canonical(value))
     }
-    return {"class": part.name, "version": part.version, "options": changed}
+    return {"class": part.name, "version": part.version, "options": changed, "uses": cell.uses}
 
 
 def write(cells: Sequence[Cell], path: Path, made_with: dict[str, str]) -> None:
