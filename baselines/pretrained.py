@@ -1,8 +1,8 @@
 """A pretrained language model that learns a sequence in context, with no weight changed.
 
 Each symbol is given one token at random, such as " K", so what it is called makes no difference.
-The model reads the training data, a line for each sequence, and then the sequence to be scored on
-a new line. Its probabilities are normalised over the symbols' tokens.
+The model reads a heading, the training data with a line for each sequence, and then the sequence to
+be scored on a new line. Its probabilities are normalised over the symbols' tokens.
 """
 
 import copy
@@ -28,10 +28,13 @@ from hcm.training.language_model import (
     continuing_tokens,
     load_language_model,
     model_fingerprints,
+    plain_tokens,
     start_tokens,
 )
 
-_SHORTEST_CONTEXT = 16
+# A model treats its first token unlike any other, and may predict badly if a symbol has that token.
+_HEADING = "Sequences:\n"
+_SHORTEST_CONTEXT = 32
 _CAPITALS = 26
 _KEPT = 3  # of a full window, one symbol in so many is kept: the last third
 _AT_ONCE = 512  # tokens in a forward pass, which bounds the memory of attention
@@ -160,7 +163,7 @@ class Pretrained(SequenceModel):
                 raise InputError(
                     f"{self.name} has other weights than when it was fitted: fit again"
                 )
-            start = start_tokens(tokenizer)
+            start = start_tokens(tokenizer) + plain_tokens(tokenizer, _HEADING)
             limit = getattr(module.config.get_text_config(), "max_position_embeddings", None)
             room = min(self.context, limit or self.context) - len(start)
             if self._is_adaptive:

@@ -2,7 +2,7 @@
 # Does a language model chunk in context as quickly as HCM? A small run; needs the extra `lm`.
 data:
   length: [50, 100, 300]
-  graphs: 2
+  graphs: 3
   test_length: 224
 study:
   kl_sample: 100  # a language model is slow to sample from

@@ -19,6 +19,7 @@ from hcm import bench
 from hcm.core import tracks
 
 TEXT = "a\n B A D C E F the of"
+ROOM = 64 - 3  # the tokens that these models take, less the heading's
 RNG = np.random.default_rng(0)
 TRAIN, TEST = ["".join(RNG.choice(list("xyz"), n)) for n in (30, 20)], "xyzzy" * 14
 
@@ -38,10 +39,13 @@ def naive(model, lines, seq, window):
     """A whole pass for each symbol, on the text that the docs describe, with no cache."""
     module = transformers.AutoModelForCausalLM.from_pretrained(model.name)
     token = dict(zip("xyz\n", model._tokens, strict=True))
+    heading = transformers.AutoTokenizer.from_pretrained(model.name).encode("Sequences:\n")
     rows, seen = [], ""
     for symbol in seq:
         with torch.no_grad():
-            logits = module(torch.tensor([[token[s] for s in lines + seen]])).logits[0, -1]
+            logits = module(torch.tensor([heading + [token[s] for s in lines + seen]])).logits[
+                0, -1
+            ]
         rows.append(logits[[token[s] for s in "xyz"]].softmax(-1).numpy())
         seen += symbol
         seen = seen[-(window // 3) :] if len(seen) == window else seen
@@ -51,7 +55,7 @@ def naive(model, lines, seq, window):
 @pytest.mark.parametrize("kind", ["gpt2", "llama", "gemma3"])
 def test_the_cache_gives_the_numbers_of_whole_passes_past_the_contexts_length(folders, kind):
     model = baselines.Pretrained(name=folders[kind], window=20).fit(list(map(list, TRAIN)))
-    lines = "".join(line + "\n" for line in TRAIN)[-(64 - 20) :]  # these models take 64 tokens
+    lines = "".join(line + "\n" for line in TRAIN)[-(ROOM - 20) :]
     expected = naive(model, lines, TEST[:40], 20)
     assert model.predict_proba(list(TEST[:40])) == pytest.approx(expected, abs=1e-5)
 
@@ -59,7 +63,7 @@ def test_the_cache_gives_the_numbers_of_whole_passes_past_the_contexts_length(fo
 def test_in_the_adaptive_track_it_keeps_all_that_fits(folder):
     model = baselines.Pretrained(name=folder, window=6).fit(list(TRAIN[1]))
     frozen, reader = model.surprisal(list(TEST)), tracks.reader(model, "adaptive")
-    expected = naive(model, TRAIN[1] + "\n", TEST, 64 - 21)
+    expected = naive(model, TRAIN[1] + "\n", TEST, ROOM - 21)
     assert reader.predict_proba(list(TEST)) == pytest.approx(expected, abs=1e-5)
     assert model.surprisal(list(TEST)) == pytest.approx(frozen, abs=1e-5)
     bits = {t: bench.score(model, list(TRAIN[1]), list(TEST), track=t) for t in tracks.TRACKS}

@@ -214,6 +214,15 @@ def test_an_adapter_that_does_not_fit_is_refused(model, monkeypatch):
         interpret.effects(model, TASK)
 
 
+def test_the_lens_refuses_a_readout_that_leaves_a_layer_out(model, monkeypatch):
+    def without_the_norm(gpt2, adapt=interpret.ADAPTERS["GPT2LMHeadModel"]):
+        return dataclasses.replace(adapt(gpt2), readout=[gpt2.lm_head])
+
+    monkeypatch.setitem(interpret.ADAPTERS, "GPT2LMHeadModel", without_the_norm)
+    with pytest.raises(hcm.InputError, match="its readout does not"):
+        interpret.lens(model, TASK)
+
+
 def test_an_autoencoder_is_saved_whole_and_damage_is_noticed(model, tmp_path):
     coder = interpret.Autoencoder.fit(model, CLEAN, layer="resid 0", features=6, active=2, steps=5)
     coder.save(path := tmp_path / "coder.json")

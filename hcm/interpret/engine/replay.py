@@ -15,6 +15,12 @@ from hcm.interpret.engine.hooks import Change, HookedModel
 _TOLERANCE, _HALF_TOLERANCE = 0.01, 0.1  # of the logits' standard deviation, by their precision
 
 
+def same_logits(found: Tensor, expected: Tensor) -> bool:
+    """Up to the rounding of sums that are taken in another order."""
+    tolerance = _TOLERANCE if expected.element_size() > 2 else _HALF_TOLERANCE
+    return bool((found - expected).abs().max() <= tolerance * expected.std())
+
+
 class Replay:
     """One batch's pass, whose `layers` will be read or changed.
 
@@ -65,7 +71,6 @@ class Replay:
     def _check(self) -> None:
         """Refuse an adapter whose shortcuts give other logits than a whole pass with the change."""
         hooked, unchanged = self._hooked, self.tokens.shape[1] - self._last
-        tolerance = _TOLERANCE if self.logits.element_size() > 2 else _HALF_TOLERANCE
 
         def halve(state: Tensor, _: slice) -> Tensor:
             return torch.cat([state[:, :unchanged], state[:, unchanged:] / 2], dim=1)
@@ -73,7 +78,7 @@ class Replay:
         for name in ("embed", list(hooked.sites)[-2]):  # to rerun every block, and the last alone
             hooks = {name: hooked.state_hook(name, halve)}
             whole = hooked.logits(self.tokens, hooks, last=self._last)
-            if (self.run({name: halve}, unchanged) - whole).abs().max() > tolerance * whole.std():
+            if not same_logits(self.run({name: halve}, unchanged), whole):
                 raise InputError(
                     f"the adapter does not fit {type(hooked.module).__name__}: a change of {name} "
                     "gives other logits when the work before it is reused. Is the model causal, "

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from hcm.core.errors import InputError
 from hcm.interpret.engine.hooks import HookedModel, Model, inspecting, layer_list, main_tensor
+from hcm.interpret.engine.replay import same_logits
 from hcm.interpret.finding import Finding, generator
 from hcm.interpret.tasks.batches import batches
 from hcm.interpret.tasks.labelled import Labelled, draw_cases, example
@@ -36,6 +37,7 @@ def lens(
     cases = draw_cases(data, count, context, generator(seed))
     with inspecting(module, example(data, context)) as hooked:
         layer = layer or layers_of_kind(hooked, "resid")[-1]
+        _check_readout(hooked, cases.inputs[:1], readout)
         logits = _read_out(hooked, hooked.read(layer, cases.inputs)[:, -1:], layer, readout)
     answers = logits[:, -1].argmax(-1).cpu().numpy()
     controls = {"shuffled targets": np.mean(answers[:, None] == cases.targets)}
@@ -49,13 +51,28 @@ def _of_task(
     with examining(module, task) as hooked:
         names = layers_of_kind(hooked, "resid") if layer is None else [layer]
         sums = {name: np.zeros(2) for name in names}
-        for batch in batches(hooked, task):
+        parts = batches(hooked, task)
+        _check_readout(hooked, parts[0].clean[:1], readout)
+        for batch in parts:
             for side, tokens in enumerate((batch.clean, batch.corrupted)):
                 for name, states in hooked.read_several(names, tokens).items():
                     logits = _read_out(hooked, states[:, -(task.last or 1) :], name, readout)
                     sums[name][side] += float(task.score(logits, batch.rows).sum())
     means = {name: total / len(task) for name, total in sums.items()}
     return {name: Finding(clean, {"corrupted": other}) for name, (clean, other) in means.items()}
+
+
+def _check_readout(hooked: HookedModel, tokens: np.ndarray, readout: str | list[str]) -> None:
+    """Refuse an adapter whose readout leaves something out, such as a scale on the logits."""
+    if hooked.adapter and readout == "readout":
+        top, logits = list(hooked.sites)[-1], hooked.logits(tokens, last=1)
+        if not same_logits(
+            _read_out(hooked, hooked.read(top, tokens)[:, -1:], top, readout), logits
+        ):
+            raise InputError(
+                f"the adapter does not fit {type(hooked.module).__name__}: its readout does not "
+                f"turn {top} into the model's logits"
+            )
 
 
 def _read_out(
