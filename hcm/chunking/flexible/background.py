@@ -116,9 +116,14 @@ class Contexts:
             chances = (count + strength * chances) / (total + strength)
         return -np.log(chances) * self._is_symbol
 
-    def nats(self, counted: np.ndarray, levels: int) -> float:
-        """Of the `counted` symbols, under their best chain of up to so many levels."""
-        return float(self.costs(self.choose(counted, levels), counted)[counted].sum())
+    def nats(self, strengths: dict[int, float], counted: np.ndarray) -> float:
+        """Of sending the `counted` symbols, each predicted from those before it."""
+        chances = np.full(np.count_nonzero(counted), 1 / self.atoms)
+        for level, strength in strengths.items():
+            pairs = self._pairs[level][counted]
+            count, total = _earlier(pairs), _earlier(self._contexts[level][pairs])
+            chances = (count + strength * chances) / (total + strength)
+        return float(-np.log(chances).sum())
 
     def background(self, strengths: dict[int, float], counted: np.ndarray) -> Background:
         """What followed a context just once is left out, since it could give away a sequence."""
@@ -137,3 +142,10 @@ class Contexts:
         counts = np.bincount(pairs[counted], minlength=len(contexts))
         totals = np.bincount(contexts, counts)[contexts]
         return counts[pairs[at]] - counted[at], totals[pairs[at]] - counted[at]
+
+
+def _earlier(keys: np.ndarray) -> np.ndarray:
+    """How often each key has come before."""
+    order, earlier = np.argsort(keys, kind="stable"), np.empty_like(keys)
+    earlier[order] = np.arange(len(keys)) - keys[order].searchsorted(keys[order])
+    return earlier

@@ -1,6 +1,6 @@
 """What the templates expect next, summed over all parses of the past: the forward algorithm.
 
-The naive twin of the kernel is `naive_forward` in tests/chunking/flexible/test_prediction.py.
+The naive twin of the kernel is `naive_forward` in tests/chunking/flexible/test_flexible_kernels.py.
 """
 
 from typing import Any, NamedTuple

@@ -89,7 +89,8 @@ def paying_joins(
         saved = _saved_nats(groups, length, nats, total) - groups.counts * demand * added
         saved -= np.log(total / units.uses[names]).sum(axis=1) + ENTRY + slot_nats
         # Neither a template twice, nor the step from one series to the next, is a chunk.
-        fits = (names[:, 0] != names[:, -1]) | (names[:, 0] < units.atoms)
+        ordered = np.sort(names, axis=1)
+        fits = ~((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= units.atoms)).any(axis=1)
         fits &= ~in_series[names].any(axis=1) | (again > _AGAIN * groups.counts)
         good = np.flatnonzero(fits & (saved > 0) & (sizes.sum(axis=1) <= max_length))
         good = good[np.argsort(-saved[good], kind="stable")[: 8 * most]]

@@ -10,7 +10,6 @@ from hcm.core.alphabet import END
 _PRESENT = 0.8  # that must visit a place at an edge
 _STEADY, _MOST_UNROLLED = 0.9, 4  # that must have the same few symbols at a place that repeats
 _MIXED, _EDGE_SAVING = 0.6, 0.15  # an edge whose usual symbol has a lower share must save so much
-_SERIES_ASKED = 50  # about where their template begins
 
 
 def revised(estimate: Estimate, background: np.ndarray, max_length: int) -> Alignment:
@@ -106,52 +105,3 @@ def _unrolled(old: Alignment, intact: float, max_length: int) -> Alignment:
     sizes = np.bincount(owner, times, len(old.sizes)).astype(np.int64)
     repeats = np.repeat(old.repeats & ~steady, times)
     return Alignment(old.text, sizes, repeats, place, old.inserted, old.first)
-
-
-def rotated(estimate: Estimate, opens: np.ndarray) -> Alignment:
-    """Let each template that comes in series begin where its series begin.
-
-    Within a series, "abc abc abc" and "a bca bca bc" cost the same. If it has symbols that open
-    sequences, as `opens` says, it begins with one of those.
-    """
-    old, templates = estimate.alignment, estimate.templates
-    turns = np.zeros(len(old.sizes) + 1, dtype=np.int64)
-    leads = ~old.again & np.append(old.again[1:], False)
-    for k in np.flatnonzero(old.in_series):
-        own = slice(*old.offsets[k : k + 2])
-        fits = templates.emit[own] > np.clip(3 * templates.usually, 0.05, 0.5)
-        votes = np.zeros(old.sizes[k])
-        for start in old.starts[leads & (old.templates == k)][:_SERIES_ASKED].tolist():
-            place = old.place[start] - own.start
-            votes[_earliest_place(old.text, start, place, fits, old.repeats[own])] += 1
-        if (opening := opens[estimate.usual[own]]).any():
-            votes = (votes + 2) * (opening > opening.max() / 2)
-        if votes.max() > votes[0] + 1:
-            turns[k] = votes.argmax()
-    if not turns.any():
-        return old
-
-    owner, places = old.owner[:-1], np.arange(len(old.repeats))
-    low = old.offsets[owner]
-    number = np.append(low + (places - low - turns[owner]) % old.sizes[owner], BACKGROUND)
-    place, template = number[old.place], old.owner[old.place]
-    wraps = (template != np.roll(template, 1)) | (place < np.roll(place, 1))
-    wraps |= old.first & (place == np.roll(place, 1))
-    first = np.where(turns[template] > 0, wraps, old.first)
-    repeats = old.repeats[np.argsort(number[:-1])]
-    return Alignment(old.text, old.sizes, repeats, place, old.inserted, first).tidied()
-
-
-def _earliest_place(
-    text: np.ndarray, start: int, place: int, fits: np.ndarray, repeats: np.ndarray
-) -> int:
-    """The place at which a series would begin if it went back as far as the text `fits`."""
-    t = start - 1
-    for _ in range(len(fits)):
-        before = (place - 1) % len(fits)
-        if text[t] == END or not fits[before, text[t]]:
-            break
-        place, t = before, t - 1
-        while repeats[before] and text[t] != END and fits[before, text[t]]:
-            t -= 1
-    return place

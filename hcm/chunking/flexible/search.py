@@ -21,7 +21,7 @@ from hcm.core.alphabet import END
 
 _ROUNDS, _LATER_ROUNDS = 10, 5
 _STEREOTYPED = 0.45  # the share of a text that sure chunks must cover
-_SYNTAX = 0.1  # nats that a chunk must tell of the next one
+_SYNTAX = 0.04  # nats that a chunk must tell of the next one
 _LONG_MEMORY = 0.025  # the share of a chain's nats that a third symbol of context must save
 
 
@@ -29,20 +29,16 @@ def search(text: np.ndarray, atoms: int, max_length: int) -> tuple[Alignment, in
     """The alignment of a text with its templates, and the levels that its background may use."""
     steps = Steps(Alignment.empty(text), atoms, max_length)
     steps.join_sure(one_sided=True)
+    steps.settle(rounds=2)
     sure = steps.alignment
-    is_stereotyped = sure.coverage > _STEREOTYPED
-    steps.go_rounds(_ROUNDS)
-    if is_stereotyped and steps.units().dependence() > _SYNTAX:
-        steps.alignment = sure
-        steps.settle(rounds=2)
-        return steps.alignment, 1
-    steps.settle()
+    _grow(steps, _ROUNDS)
+    if sure.coverage > _STEREOTYPED and steps.units().dependence() > _SYNTAX:
+        return sure, 1
 
     if steps.alignment.comes_in_series:
         other = Steps(Alignment.empty(text), atoms, max_length)
         other.start_from_openers()
-        other.go_rounds(_LATER_ROUNDS)
-        other.settle()
+        _grow(other, _LATER_ROUNDS)
         steps = min(steps, other, key=Steps.nats)
 
     accounts = [(steps.nats(), steps.alignment, 1)]
@@ -51,10 +47,15 @@ def search(text: np.ndarray, atoms: int, max_length: int) -> tuple[Alignment, in
         steps.settle()
         if _is_chain(steps, accounts[0][0]):
             accounts.append((steps.nats(), steps.alignment, LEVELS))
-            steps.go_rounds(_LATER_ROUNDS)
-            steps.settle()
+            _grow(steps, _LATER_ROUNDS)
             accounts.append((steps.nats(), steps.alignment, LEVELS))
     return min(accounts, key=lambda account: account[0])[1:]
+
+
+def _grow(steps: Steps, rounds: int) -> None:
+    steps.go_rounds(rounds)
+    steps.rotate()
+    steps.settle()
 
 
 def _is_chain(steps: Steps, nats_of_chunks: float) -> bool:
@@ -66,6 +67,10 @@ def _is_chain(steps: Steps, nats_of_chunks: float) -> bool:
     contexts, outside = steps.contexts, steps.alignment.in_background
     if LEVELS - 1 not in steps.strengths:
         return True
-    shorter, longest = (contexts.nats(outside, levels) for levels in (LEVELS - 1, LEVELS))
-    first_order = contexts.nats(steps.alignment.text != END, 2)
-    return longest > (1 - _LONG_MEMORY) * shorter and first_order < nats_of_chunks
+    shorter, longest = (
+        contexts.costs(contexts.choose(outside, levels), outside)[outside].sum()
+        for levels in (LEVELS - 1, LEVELS)
+    )
+    everything = steps.alignment.text != END
+    first_order = contexts.nats(contexts.choose(everything, 2), everything)
+    return bool(longest > (1 - _LONG_MEMORY) * shorter) and first_order < nats_of_chunks

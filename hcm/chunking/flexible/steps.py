@@ -10,7 +10,8 @@ from hcm.chunking.flexible.alignment import BACKGROUND, Alignment
 from hcm.chunking.flexible.background import Contexts
 from hcm.chunking.flexible.estimate import LEAST_NOISE, Estimate, naming_nats
 from hcm.chunking.flexible.pruning import pruned
-from hcm.chunking.flexible.revision import revised, rotated
+from hcm.chunking.flexible.revision import revised
+from hcm.chunking.flexible.rotation import rotated
 from hcm.chunking.flexible.units import Units, repeating_symbols
 from hcm.chunking.flexible.variants import merged
 from hcm.chunking.flexible.viterbi import Costs, align
@@ -52,7 +53,7 @@ class Steps:
         naming = naming_nats(alignment.uses, estimate.repeated).sum()
         naming += xlogy(entries.sum(), entries.sum()) - xlogy(entries[-1], entries[-1])
         spelling = (estimate.spelling_nats + joins.ENTRY).sum()
-        background = self.contexts.nats(alignment.in_background, self.levels)
+        background = self.contexts.nats(self.strengths, alignment.in_background)
         return float(spelling + naming + estimate.inner_nats.sum() + background)
 
     def join_sure(self, *, one_sided: bool) -> None:
@@ -78,15 +79,12 @@ class Steps:
         """Add templates, until a round changes little."""
         self._noise = _SEARCH_NOISE
         for _ in range(rounds):
-            self.join_sure(one_sided=False)
             made = self._join_paying()
             self._parse()
             self._revise()
-            revision = self.alignment
-            self._apply(lambda estimate: rotated(estimate, self._opens))
-            if self.alignment is not revision:
-                self._parse()
+            self.rotate()
             deleted = self._prune()
+            deleted += self._tidy()
             self._fit_background()
             if made + deleted <= len(self.alignment.sizes) // 8:
                 break
@@ -103,6 +101,24 @@ class Steps:
                 break
         self._fit_background()
         self._parse()
+
+    def _tidy(self) -> int:
+        """Make the sure joins, and merge the variants that come of them."""
+        before = len(self.alignment.sizes)
+        for _ in range(3):
+            last = self.alignment
+            self.join_sure(one_sided=False)
+            if self.alignment is last:
+                break
+            self._apply(merged)
+        return max(before - len(self.alignment.sizes), 0)
+
+    def rotate(self) -> None:
+        """Let the templates that come in series begin where their series do."""
+        before = self.alignment
+        self._apply(lambda estimate: rotated(estimate, self._opens))
+        if self.alignment is not before:
+            self._parse()
 
     def _estimate(self) -> Estimate:
         if self._last.alignment is not self.alignment or self._last.noise != self._noise:

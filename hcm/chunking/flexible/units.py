@@ -91,34 +91,33 @@ class Units:
         at = np.flatnonzero(fits & (np.maximum(left, right) >= self.atoms) & (left != right))
         return Groups.of(left[at] * len(self.sizes) + right[at], at)
 
-    def _pairs(self) -> np.ndarray:
-        """[unit, next]: counts, as `follows` orders them."""
-        count = len(self.alignment.sizes)
-        unit = np.where(
-            self.names < self.atoms, count + (self.names == END), self.names - self.atoms
-        )
-        pairs = np.bincount(np.roll(unit, 1) * (count + 2) + unit, minlength=(count + 2) ** 2)
-        return pairs.reshape(count + 2, count + 2)[:, :-1]
-
     def follows(self) -> np.ndarray:
         """[unit, next]: the probability that one comes after the other.
 
         The templates come first, then the background, and last a row for a sequence's start.
         """
-        pairs = self._pairs()
+        pairs = self._pairs(self.names)
         usually = 0.5 + 0.5 * (pairs > 0).sum(axis=0) + 0.1 * pairs.sum(axis=0)
         usually = np.broadcast_to(usually / usually.sum(), pairs.shape)
         strength = _STRENGTHS[_saved_by_context(pairs, usually).argmax()]
         return (pairs + strength * usually) / (pairs.sum(axis=1, keepdims=True) + strength)
 
     def dependence(self) -> float:
-        """The nats that a unit tells of the next one, apart from whether it comes again."""
-        pairs, templates = self._pairs(), np.arange(len(self.alignment.sizes))
+        """The nats that a template tells of the next one, apart from whether it comes again."""
+        pairs = self._pairs(self.names[(self.names >= self.atoms) | (self.names == END)])
+        total, templates = max(pairs.sum(), 1), np.arange(len(self.alignment.sizes))
         pairs[templates, templates] = 0
         usually = np.tile(pairs.sum(axis=0) + 0.5, (len(pairs), 1))
         usually[templates, templates] = 0
         usually /= usually.sum(axis=1, keepdims=True)
-        return float(_saved_by_context(pairs, usually).max() / max(pairs.sum(), 1))
+        return float(_saved_by_context(pairs, usually).max() / total)
+
+    def _pairs(self, names: np.ndarray) -> np.ndarray:
+        """[unit, next]: counts of the neighbours among `names`, as `follows` orders them."""
+        count = len(self.alignment.sizes)
+        unit = np.where(names < self.atoms, count + (names == END), names - self.atoms)
+        pairs = np.bincount(np.roll(unit, 1) * (count + 2) + unit, minlength=(count + 2) ** 2)
+        return pairs.reshape(count + 2, count + 2)[:, :-1]
 
 
 def _saved_by_context(pairs: np.ndarray, usually: np.ndarray) -> np.ndarray:

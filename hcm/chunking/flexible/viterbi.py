@@ -1,7 +1,7 @@
 """The likeliest parse of a text into templates and background, by Viterbi's algorithm.
 
 `_scan` finds the occurrences, and `_trace` then aligns each with its template. Their naive twins
-are `naive_scan` and `naive_cost` in tests/chunking/flexible/test_viterbi.py.
+are `naive_scan` and `naive_cost` in tests/chunking/flexible/test_flexible_kernels.py.
 """
 
 from typing import NamedTuple

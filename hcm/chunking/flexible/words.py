@@ -36,9 +36,7 @@ class Phrases:
     """The units are those of the parse."""
 
     parser: Parser
-    is_gapless: (
-        bool  # then a stretch of background is one unit, of a kind too rare to learn
-    )
+    is_gapless: bool  # then a stretch of background is one unit, of a kind too rare to learn
 
     def cuts(self, codes: np.ndarray) -> np.ndarray:
         """Whether to cut between each symbol and the next. END is cut off on both sides."""
