@@ -73,6 +73,14 @@ class Mixture(SequenceModel):
         sizes = [member.n_parameters for member in self.members if can(member, HasSize)]
         return sum(sizes) + self._gate.coefficients.size
 
+    @property
+    def can_be_saved(self) -> bool:
+        """False if a member is of a user's class, which a file cannot hold."""
+        return all(
+            isinstance(model, Persistent) and getattr(model, "can_be_saved", True)
+            for model in self.models
+        )
+
     @locked
     def fit_members_with(self, fit: FitMember, data: Any, *, alphabet: Any = None) -> Self:
         """As `fit`, but each member is fitted by `fit(member, sequences, alphabet=)`.

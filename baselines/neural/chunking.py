@@ -109,8 +109,7 @@ class ChunkingModule(nn.Module):
         made, meant = (begins >= 0.5).float().mean(), begins.mean()
         ratio = length * made * meant + length / (length - 1) * (1 - made) * (1 - meant) - 1
         nats = nn.functional.cross_entropy(logits[real].detach(), symbols[real], reduction="none")
-        surprising = nats > max(nats.mean(), nats.float().quantile(1 - 1 / length))
-        missed = -torch.where(surprising, begins, 1 - begins).log().mean()
+        missed = -torch.where(nats > nats.mean(), begins, 1 - begins).log().mean()
         return count * (_RATIO_WEIGHT * ratio + self._surprise * missed)
 
 
@@ -119,10 +118,9 @@ class ChunkingNetwork(LayeredNetwork):
     """Learns to cut a sequence into units, and predicts through them. `layers` run over units.
 
     Args:
-        unit_length: The mean length of a unit that training aims at.
-        surprise: The weight of the loss that asks for a cut before the most surprising symbols:
-            one in `unit_length` at most, and only those above the mean. With 0, only prediction
-            teaches the router, as in H-Net.
+        unit_length: The mean length of a unit that H-Net's weak ratio loss aims at.
+        surprise: The weight of the loss that asks for a cut before each symbol that was more
+            surprising than the mean. With 0, only prediction teaches the router, as in H-Net.
     """
 
     layers: int = 1

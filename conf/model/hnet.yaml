@@ -3,5 +3,5 @@ defaults: [rnn, _self_]
 _target_: baselines.ChunkingNetwork
 layers: 1
 weight_decay: 2.5
-unit_length: 3.0  # the mean that training aims at
+unit_length: 3.0  # the mean that H-Net's ratio loss aims at
 surprise: 0.1     # how strongly it is taught to cut before surprising symbols; 0 is H-Net's loss

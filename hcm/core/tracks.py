@@ -60,7 +60,8 @@ def adaptation(model: Any, track: Track) -> str:
     if check_track(track) == "frozen":
         return "none"
     own = "its own" if hasattr(model, "adaptive_reader") else None
-    return getattr(model, "adaptation", own) or WRAPPER
+    name = getattr(model, "adaptation", own)
+    return name if isinstance(name, str) else WRAPPER  # a user's number of that name says nothing
 
 
 def reader(model: Any, track: Track, train: Any = None) -> Any:

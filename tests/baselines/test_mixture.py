@@ -1,5 +1,3 @@
-from functools import partial
-
 import numpy as np
 import pytest
 
@@ -87,6 +85,7 @@ def test_what_is_no_list_of_models_is_refused(models):
 
 
 def test_a_users_member_is_named_when_it_cannot_be_saved(tmp_path):
-    save = partial(Mixture([Biased("h"), NGram()]).fit("hth").save, tmp_path / "model.json")
+    model = Mixture([Biased("h"), NGram()]).fit("hth")
+    assert small_hybrid().can_be_saved and not model.can_be_saved
     with pytest.raises(hcm.InputError, match="with a Biased cannot be saved"):
-        save()
+        model.save(tmp_path / "model.json")

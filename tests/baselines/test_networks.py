@@ -192,7 +192,7 @@ def test_learns_from_the_users_loader():
     assert model.surprisal(DATA).mean() < 0.8
 
 
-@pytest.mark.parametrize("name", [*NETWORKS, "hcm", "hcm_online"])
+@pytest.mark.parametrize("name", [*NETWORKS, "hnet", "hmm_ensemble", "hcm", "hcm_online"])
 def test_config_lists_the_defaults(name):
     with initialize_config_module("hcm.conf", version_base="1.3"):
         config = dict(compose("train", [f"model={name}", "data=none"]).model)
