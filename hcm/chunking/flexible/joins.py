@@ -27,7 +27,7 @@ class Join(NamedTuple):
 
 
 def sure_joins(units: Units, max_length: int, *, one_sided: bool) -> list[Join]:
-    """Neighbours that are sure of each other; or else, those that are so across a slot.
+    """Neighbours that are sure of each other; or else, those that are so across a slot or two.
 
     If there are none and `one_sided`, it is enough that the first be sure of the second. Chunks
     then end where the sequence can branch, so that two samples of it are cut alike.
@@ -35,7 +35,8 @@ def sure_joins(units: Units, max_length: int, *, one_sided: bool) -> list[Join]:
     pairs = next(units.neighbours())[1]
     return (
         _surest(units, pairs, 2, max_length, mutual=True)
-        or _surest(units, units.around_slots(), 3, max_length, mutual=True)
+        or _surest(units, units.around_slots(1), 3, max_length, mutual=True)
+        or _surest(units, units.around_slots(2), 4, max_length, mutual=True)
         or (_surest(units, pairs, 2, max_length, mutual=False) if one_sided else [])
     )
 
@@ -120,7 +121,7 @@ def _strings(units: Units) -> Iterator[tuple[int, Groups, np.ndarray | float]]:
     """Lengths, groups, and the nats that each group's slot would cost."""
     for length, groups in units.neighbours():
         yield length, groups, 0.0
-    groups = units.around_slots()
+    groups = units.around_slots(1)
     keys = groups.numbers * units.atoms + units.names[groups.at + 1]
     keys, count = np.unique(keys, return_counts=True)
     group, symbol = np.divmod(keys, units.atoms)

@@ -56,6 +56,8 @@ def _grow(steps: Steps, rounds: int) -> None:
     steps.go_rounds(rounds)
     steps.rotate()
     steps.settle()
+    steps.split_shared()
+    steps.drop_fragments()
 
 
 def _is_chain(steps: Steps, nats_of_chunks: float) -> bool:

@@ -12,13 +12,15 @@ from hcm.chunking.flexible.estimate import LEAST_NOISE, Estimate, naming_nats
 from hcm.chunking.flexible.pruning import pruned
 from hcm.chunking.flexible.revision import revised
 from hcm.chunking.flexible.rotation import rotated
+from hcm.chunking.flexible.splits import split
 from hcm.chunking.flexible.units import Units, repeating_symbols
-from hcm.chunking.flexible.variants import merged
+from hcm.chunking.flexible.variants import fragments, merged
 from hcm.chunking.flexible.viterbi import Costs, align
 from hcm.core.alphabet import END
 
 MOST_TEMPLATES = 600
 _FEWEST_JOINS = 40  # that a round may make; with more templates, it may double their number
+_AMPLE = 0.3  # the share of the text from which the background is fitted to itself alone
 _SEARCH_NOISE = 0.03  # the least rate of each kind of error, while new templates have met none
 
 # In enough data the faintest dependence pays for a chunk. So each place that a chunk adds to its
@@ -102,6 +104,29 @@ class Steps:
         self._fit_background()
         self._parse()
 
+    def split_shared(self) -> None:
+        """Try cutting the templates around the long stretches that they share."""
+        before, nats = self.alignment, self.nats()
+        self._apply(split)
+        if self.alignment is not before:
+            for _ in range(3):
+                self._apply(merged)
+                self._revise()
+            self.go_rounds(2)
+            self.settle(rounds=2)
+            if self.nats() > nats:
+                self.alignment = before
+                self._fit_background()
+
+    def drop_fragments(self) -> None:
+        """Two pieces of a long template keep each other in use, so try deleting all at once."""
+        before, nats = self.alignment, self.nats()
+        if len(before.sizes) and (gone := fragments(self._estimate())).any():
+            self.alignment = before.without(gone)
+            self._parse()
+            if self.nats() > nats:
+                self.alignment = before
+
     def _tidy(self) -> int:
         """Make the sure joins, and merge the variants that come of them."""
         before = len(self.alignment.sizes)
@@ -131,10 +156,19 @@ class Steps:
 
     def _fit_background(self) -> None:
         """A template must beat the chain as it is, and as it would be with all the text."""
-        outside, everything = self.alignment.in_background, self.alignment.text != END
-        self.strengths = self.contexts.choose(outside, self.levels)
-        costs = (self.contexts.costs(self.strengths, counted) for counted in (outside, everything))
-        self._rival = np.minimum(*costs)
+        self.strengths = self.contexts.choose(self.alignment.in_background, self.levels)
+        self._whole = self.contexts.costs(self.strengths, self.alignment.text != END)
+        self._rival = np.minimum(self._background(), self._whole)
+
+    def _background(self) -> np.ndarray:
+        """The nats of each symbol there.
+
+        A small background is mostly what templates still lack. If it were fitted to that alone, it
+        would keep it. So it leans on the chain of the whole text.
+        """
+        own = self.contexts.costs(self.strengths, self.alignment.in_background)
+        share = min((1 - self.alignment.coverage) / _AMPLE, 1)
+        return -np.log(share * np.exp(-own) + (1 - share) * np.exp(-self._whole))
 
     def _join_paying(self) -> int:
         units, templates = self.units(), self._estimate().templates
@@ -150,8 +184,7 @@ class Steps:
         return len(found)
 
     def _parse(self) -> None:
-        text = self.alignment.text
-        background = self.contexts.costs(self.strengths, self.alignment.in_background)
+        text, background = self.alignment.text, self._background()
         self._apply(lambda estimate: align(Costs.of(estimate.templates), text, background).tidied())
 
     def _revise(self) -> None:

@@ -84,11 +84,13 @@ class Units:
             yield length, groups
             at, keys = groups.at, groups.numbers
 
-    def around_slots(self) -> Groups:
-        """Two units with any one symbol between them, of which one at least is a template."""
-        left, middle, right = self.names[:-2], self.names[1:-1], self.names[2:]
-        fits = self._can_join[:-2] & self._can_join[2:] & (middle != END) & (middle < self.atoms)
-        at = np.flatnonzero(fits & (np.maximum(left, right) >= self.atoms) & (left != right))
+    def around_slots(self, slots: int) -> Groups:
+        """Two units with any so many symbols between them, of which one at least is a template."""
+        left, right = self.names[: -slots - 1], self.names[slots + 1 :]
+        symbols = np.cumsum((self.names != END) & (self.names < self.atoms))
+        fits = self._can_join[: -slots - 1] & self._can_join[slots + 1 :] & (left != right)
+        fits &= symbols[slots:-1] - symbols[: -slots - 1] == slots
+        at = np.flatnonzero(fits & (np.maximum(left, right) >= self.atoms))
         return Groups.of(left[at] * len(self.sizes) + right[at], at)
 
     def follows(self) -> np.ndarray:

@@ -10,6 +10,7 @@ from hcm.chunking.flexible.viterbi import Costs, traced
 from hcm.core.alphabet import END
 
 _TRIED, _OVERLAP = 3, 0.4  # each template tries so many others, with which it shares so much
+_WITHIN, _RARER = 0.85, 8  # the share of a fragment that its whole has, and how much rarer it is
 _ODD = 0.1  # a symbol that is less probable at its place does not fit there
 _ALIKE, _UNLIKE = 0.05, 0.4  # shares of misfits: beyond the data's own rate of errors, and at most
 _LOSS, _SPELLING = 0.04, 8.0  # nats that a merge may lose on each symbol, and that it saves once
@@ -54,13 +55,26 @@ def merged(estimate: Estimate) -> Alignment:
     return replace(old, place=place, inserted=inserted).tidied()
 
 
-def _similar(estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of a template and a commoner one that is made of much the same symbols."""
+def fragments(estimate: Estimate) -> np.ndarray:
+    """Whether each template may be a mere piece of one that is far commoner."""
+    shared, length = _shared_symbols(estimate)
+    uses = estimate.alignment.uses
+    return ((shared > _WITHIN * length[:, None]) & (_RARER * uses[:, None] < uses)).any(axis=1)
+
+
+def _shared_symbols(estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
+    """About how many symbols each two templates share, and how many each has."""
     old = estimate.alignment
     made_of = np.add.reduceat(estimate.symbols.counts, old.offsets[:-1]) / old.uses[:, None]
-    roots, length = np.sqrt(made_of), made_of.sum(axis=1)
+    roots = np.sqrt(made_of)
     # Rounded, so that ties are broken alike whatever the order of the sums.
-    overlap = (roots @ roots.T / np.maximum(length[:, None], length)).round(9)
+    return (roots @ roots.T).round(9), made_of.sum(axis=1)
+
+
+def _similar(estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of a template and a commoner one that is made of much the same symbols."""
+    old, (shared, length) = estimate.alignment, _shared_symbols(estimate)
+    overlap = shared / np.maximum(length[:, None], length)
     rank = np.argsort(np.argsort(old.uses, kind="stable"))
     overlap *= rank[:, None] < rank
     heirs = np.argsort(-overlap, axis=1, kind="stable")[:, :_TRIED]
