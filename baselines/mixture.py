@@ -111,7 +111,7 @@ class Mixture(SequenceModel):
         self._gate = self._tuned(Gate(np.zeros((count, 2)), 0.0), "frozen", corpus)
 
     def _new_member(self, index: int, track: tracks.Track, sequences: Sequences) -> Any:
-        model, options = self.models[index], {}
+        model, options = self.models[index], dict[str, Any]()
         if hasattr(model, "seed"):
             options["seed"] = self._seeds()[index]
         if hasattr(model, "device") and self.device != "auto":

@@ -58,7 +58,8 @@ class HMMEnsemble(SequenceModel):
             search.restart(leaders[turn % len(leaders)], _MOST_WORK)
         weights = _weigh(search.runs, search.em.held)
         kept = np.flatnonzero(weights >= _LEAST_WEIGHT * weights.max())
-        self._members, self._weights = [], weights[kept] / weights[kept].sum()
+        self._members: list[HMM] = []
+        self._weights = weights[kept] / weights[kept].sum()
         for run in (search.runs[i] for i in kept):
             self._new_member()._adopt(search.em.finish(run.model, run.kind, corpus))
 

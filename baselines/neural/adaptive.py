@@ -46,7 +46,7 @@ class WithStates(nn.Module):
         return self._call(lambda: (self.module(inputs), None))[0]
 
     def step(self, inputs: torch.Tensor, state: Any = None) -> tuple[torch.Tensor, Any]:
-        return self._call(partial(self.module.step, inputs, state))  # type: ignore[arg-type]
+        return self._call(partial(self.module.step, inputs, state))  # type: ignore[arg-type,operator,misc]
 
     def _call(self, run: Any) -> tuple[torch.Tensor, Any]:
         read: list[torch.Tensor] = []

@@ -196,8 +196,8 @@ def visible(trie: Trie) -> Ngrams:
     found, parents, hides = np.zeros((3, trie.sizes[NODES]), dtype=np.int32)
     size = _list_visible(trie, found, parents, hides)
     nodes = trie.nodes[found[START + 1 : size]]
-    fields = (nodes[name].copy() for name in ("symbol", "count", "fresh"))
-    return Ngrams(parents[START + 1 : size].copy(), *fields, hides[:size].copy())
+    symbol, count, fresh = (nodes[name].copy() for name in ("symbol", "count", "fresh"))
+    return Ngrams(parents[START + 1 : size].copy(), symbol, count, fresh, hides[:size].copy())
 
 
 @kernel

@@ -73,8 +73,8 @@ def annotation_files(spans: pd.DataFrame, format: str) -> dict[str, bytes]:
             name = f"{stem}_{(number := number + 1)}"
         used.add(name.casefold())
         labels = [" ".join(str(label).split()) for label in own["label"]]
-        times = own[["start", "end"]].to_numpy(dtype=float).round(6).T
-        files[f"{name}.chunks{suffix}"] = write(*times, labels).encode()
+        starts, ends = own[["start", "end"]].to_numpy(dtype=float).round(6).T
+        files[f"{name}.chunks{suffix}"] = write(starts, ends, labels).encode()
     return files
 
 

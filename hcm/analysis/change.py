@@ -67,7 +67,7 @@ def own_change(
     factor = Factor.of("group", labels_of("groups", groups, count), reference)
     timeline, notes = whole.without_copies(zip(subjects, factor.codes, strict=True))
     sequences, owner = timeline.decoded(), numbered(subjects)
-    changes, bits, too_few = [], [], []
+    changes, bits, too_few = list[pd.DataFrame](), list[pd.DataFrame](), []
     for number, subject in enumerate(dict.fromkeys(subjects)):
         songs = {}
         for code, level in enumerate(factor.levels):
@@ -90,7 +90,9 @@ def own_change(
         )
     if too_few:
         notes.append(f"Not tested, as {needs}: {some(too_few)}.")
-    return OwnChange(*(pd.concat(each, ignore_index=True) for each in (changes, bits)), notes)
+    return OwnChange(
+        pd.concat(changes, ignore_index=True), pd.concat(bits, ignore_index=True), notes
+    )
 
 
 def _changes(songs: dict[Any, Sequences], learn: Learner, seed: int) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """When chunks occur in each recording: the spans, which a cell can store, and their picture."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -80,7 +80,7 @@ def draw_ethogram(spans: pd.DataFrame, time_unit: str, title: str = "") -> "Figu
     for (row, chunk), own in spans[spans["row"].isin(rows)].groupby(["row", "chunk"], sort=False):
         bars = np.column_stack([own["start"], (own["end"] - own["start"]).clip(lower=thinnest)])
         place, wide = rows.index(row), np.median(bars[:, 1]) > 4 * thinnest
-        edges = {"edgecolor": "white", "linewidth": 0.3 if wide else 0}
+        edges: dict[str, Any] = {"edgecolor": "white", "linewidth": 0.3 if wide else 0}
         axes.broken_barh(bars.tolist(), (place - 0.36, 0.72), facecolor=colours[chunk], **edges)
         if chunk == _RECORDED and len(own) > 1:
             later = np.sort(own["start"])[1:]

@@ -110,7 +110,11 @@ class Motifs:
         self.accepted = np.zeros(len(spellings), dtype=bool)
         self.taken = np.zeros(len(timeline.text), dtype=bool)
         own = np.flatnonzero(passing)
-        nested = [each[:2] for each in _additions([spellings[i] for i in own])] if len(own) else []
+        nested = (
+            [each[:2] for each in _additions([spellings[i] for i in own.tolist()])]
+            if len(own)
+            else []
+        )
         pairs = own[np.array(nested, dtype=int).reshape(-1, 2)]
         links = sparse.coo_array((np.ones(len(pairs)), pairs.T), shape=(len(spellings),) * 2)
         self._family = sparse.csgraph.connected_components(links, directed=False)[1]
@@ -154,7 +158,7 @@ class Motifs:
 
         A chain must remember that, since the rest of the motif never follows there.
         """
-        motifs = [self._spellings[i] for i in np.flatnonzero(self.accepted)]
+        motifs = [self._spellings[i] for i in np.flatnonzero(self.accepted).tolist()]
         starts = [motif[:stop] for motif in motifs for stop in range(order + 1, len(motif))]
         finder = Repertoire.exact(sorted(starts, key=len), self._timeline.alphabet)
         found = finder.find(np.where(self.taken, END, self._timeline.text))

@@ -121,7 +121,8 @@ class Job:
 
         With a cell's key as `checkpoint`, the fitted model is kept.
         """
-        keep = checkpoint is not None and isinstance(model, Persistent)
+        can_be_saved = isinstance(model, Persistent) and getattr(model, "can_be_saved", True)
+        keep = checkpoint is not None and can_be_saved
         kept = f"checkpoints/{self.model_name}-{checkpoint}.ckpt" if keep else None
         path, name = self.results / kept if kept else None, self._count_fit()
         is_first = self.current.fits == 1
@@ -199,10 +200,9 @@ class Job:
             return False
         if keep and row["checkpoint"] is not None:
             return is_intact(self.results / row["checkpoint"])
-        can_be_kept = isinstance(self.model_factory.func, type) and issubclass(
-            self.model_factory.func, Persistent
-        )
-        return not (keep and can_be_kept)
+        kind = self.model_factory.func
+        is_ours = isinstance(kind, type) and issubclass(kind, Persistent)
+        return not (keep and is_ours and getattr(kind, "can_be_saved", True) is True)
 
     def _validation_bits(self, split: Split, names: tuple[object, ...]) -> float | None:
         size = sum(map(len, split.train))

@@ -81,7 +81,7 @@ class _Entry(CPUDispatcher):
 
 
 def _compile(function: Kernel, **options: Any) -> Kernel:
-    if numba.config.DISABLE_JIT:
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return function
     usual = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     return _Entry(function, targetoptions=usual | options)

@@ -85,7 +85,7 @@ def _describe(value: Any, seen: set[int]) -> object:
             [*_describe_code(value.__code__, value.__globals__, seen)],
         )
     if isinstance(value, types.BaseTuple):  # its name leaves out the names of its fields
-        members = [_describe(member, seen) for member in value.types]
+        members = [_describe(member, seen) for member in value.types]  # type: ignore[attr-defined]
         return _describe(getattr(value, "instance_class", None), seen), members
     if isinstance(value, tuple):
         return _describe(type(value), seen), [_describe(item, seen) for item in value]
@@ -141,7 +141,8 @@ class KernelCache(caching.NullCache):
 
     def _path(self, store: caching.CacheImpl, signature: Any, codegen: Any) -> Path:
         arguments = tuple(sigutils.normalize_signature(signature)[0])
-        target = _hash(_describe(arguments, set()), codegen.magic_tuple(), numba.config.BOUNDSCHECK)
+        checked = numba.config.BOUNDSCHECK  # type: ignore[attr-defined]
+        target = _hash(_describe(arguments, set()), codegen.magic_tuple(), checked)
         return Path(store.locator.get_cache_path(), f"{self._name}-{self._stamp()}-{target}.kernel")
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:

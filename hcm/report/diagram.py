@@ -81,7 +81,7 @@ class _Box:
         return _LEVEL + max((part.height for part in self.parts), default=0)
 
     def draw(self, axes: Axes, x: float, y: float, width: float) -> None:
-        style = {"edgecolor": DARK_GREY, "linewidth": 0.6}
+        style: dict[str, Any] = {"edgecolor": DARK_GREY, "linewidth": 0.6}
         colour = PALE[4] if self.shaded else "white"
         axes.add_artist(Rectangle((x, y), width, _LEVEL, facecolor=colour, **style))
         axes.text(

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -89,3 +91,11 @@ def test_a_users_member_is_named_when_it_cannot_be_saved(tmp_path):
     assert small_hybrid().can_be_saved and not model.can_be_saved
     with pytest.raises(hcm.InputError, match="with a Biased cannot be saved"):
         model.save(tmp_path / "model.json")
+
+
+def test_a_member_of_the_users_own_class_runs_without_a_checkpoint(train, results, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[2] / "examples")
+    members = "model.models=[{_target_:my_model.Bigram},{_target_:baselines.NGram}]"
+    small = ("data.length=200", "data.graphs=1", "data.test_length=50", "study.kl_sample=50")
+    assert train("model=hybrid", members, *small) == 0
+    assert len(list(results.glob("cells/*"))) == 1 and not list(results.glob("checkpoints/*"))

@@ -73,7 +73,7 @@ def _half_width_within(dataset: object, sides: list[Losses]) -> float:
         if side.spread[dataset] > LEAST
     ]
     if len(sides) == 2 and all(dataset in side.parts for side in sides):
-        above, below = (np.maximum(side.parts[dataset], LEAST) for side in sides)
+        above, below = (np.maximum(side.parts[dataset], LEAST).tolist() for side in sides)
         _, low, high = ratio_of_sums(above, below)
         halves.append(np.log(high / low) / 2)
     return float(np.linalg.norm(halves)) if halves else np.nan

@@ -48,8 +48,8 @@ def restored_predictor(state: dict[str, Any], chunks: Chain) -> Predictor:
 def from_version_2(state: dict[str, Any]) -> dict[str, Any]:
     """Version 2 had one rate and two features fewer for each expert. They get weights of 0."""
     rates, inner = unpack_array(state["rates"]), unpack_array(state["inner"])
-    own = inner[:, SHARED_FEATURES:].reshape(len(inner), -1, 2)
-    own = np.pad(own, ((0, 0), (0, 0), (0, 2))).reshape(len(inner), -1)
+    by_expert = inner[:, SHARED_FEATURES:].reshape(len(inner), -1, 2)
+    own = np.pad(by_expert, ((0, 0), (0, 0), (0, 2))).reshape(len(inner), -1)
     return state | {
         "rates": pack_array(np.pad(rates, ((0, 0), (0, 1)))),
         "inner": pack_array(np.hstack([inner[:, :SHARED_FEATURES], own])),

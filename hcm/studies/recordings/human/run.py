@@ -140,10 +140,10 @@ class Human:
     ) -> Groups:
         """The design is paired if anyone's trials lie in several groups."""
         members: list[Any] = []
-        for person, *own in zip(people, bits, inside, strict=True):
+        for person, own_bits, goes_on in zip(people, bits, inside, strict=True):
             labels = np.array(person.labels[column], dtype=object)
             for group in filter(None, dict.fromkeys(labels)):
-                measures = measures_of(person, *own, labels == group)
+                measures = measures_of(person, own_bits, goes_on, labels == group)
                 if not np.isnan(measures["rt"]):
                     members.append({"participant": person.name, "group": group, **measures})
         paired = len({member["participant"] for member in members}) < len(members)

@@ -173,7 +173,7 @@ class OwnFile:
 
 
 def _met_twice(chunks: Sequence[Chunk], spans: Spans) -> list[Spelling]:
-    return [chunks[i].symbols for i in np.flatnonzero(np.bincount(spans.chunk) > 1)]
+    return [chunks[i].symbols for i in np.flatnonzero(np.bincount(spans.chunk) > 1).tolist()]
 
 
 def _read_off(learn: Learner, sequences: Sequences, alphabet: Sequence[Symbol]) -> list[Spelling]:
