@@ -37,7 +37,7 @@ def _seconds(work: Callable[..., object], *arguments: object) -> float:
     return time.process_time() - start
 
 
-def _unigram(lines: list[str]) -> None:
+def fit_unigram(lines: list[str]) -> None:
     import sentencepiece
 
     sentencepiece.SentencePieceTrainer.train(
@@ -57,7 +57,7 @@ def fit() -> None:
     lines = moby_dick()
     sequences = [list(line) for line in lines]
     hcm.CompressiveHCM().fit(sequences[:1000])  # compiles, or loads the kernels
-    peer = _seconds(_unigram, lines)
+    peer = _seconds(fit_unigram, lines)
     for context in (True, False):
         ours = _seconds(hcm.CompressiveHCM(context=context).fit, sequences)
         print(f"context={context}: {ours:.1f} s, {ours / peer:.2f} of SentencePiece's {peer:.1f} s")

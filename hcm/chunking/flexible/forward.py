@@ -75,8 +75,8 @@ class Belief(NamedTuple):
     @classmethod
     def of(cls, automaton: Automaton) -> "Belief":
         places, count = len(automaton.repeats), len(automaton.offsets) - 1
-        arrays = (np.zeros(size) for size in (places, places, count, count + 2, count + 1))
-        return cls(*arrays, np.zeros(2, dtype=np.int64), np.zeros(len(_FADING)))
+        arrays = [np.zeros(size) for size in (places, places, count, count + 2, count + 1)]
+        return cls._make([*arrays, np.zeros(2, dtype=np.int64), np.zeros(len(_FADING))])
 
 
 def expect(

@@ -97,7 +97,7 @@ def entries_of(templates: list[list[Place]], atoms: int) -> list[Entry]:
             starts = [stop - 1, *(i for i in range(stop - 1) if key[i:stop] in numbers)]
             start = min(starts, key=lambda i: len(best[i]))
             best.append([*best[start], (start, stop)])
-        parts = []
+        parts: list[int] = []
         for start, stop in best[-1]:
             parts += (
                 [numbers[key[start:stop]]] if stop > start + 1 else spelling(places[start:stop])
@@ -176,8 +176,8 @@ class Hierarchy(Finder):
         return cls(parser, entries, counts[:atoms].tolist())
 
     def chunks(self, alphabet: Alphabet) -> list[Chunk]:
-        total = sum(self._atom_counts) + sum(entry.count for entry in self.entries)
-        total += PRIOR_COUNT * self.size
+        uses = sum(self._atom_counts) + sum(entry.count for entry in self.entries)
+        total = uses + PRIOR_COUNT * self.size
         chunks = [
             Chunk((symbol,), count, (count + PRIOR_COUNT) / total)
             for symbol, count in zip(alphabet.symbols, self._atom_counts, strict=True)

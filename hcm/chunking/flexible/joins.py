@@ -95,7 +95,7 @@ def paying_joins(
         fits &= ~in_series[names].any(axis=1) | (again > _AGAIN * groups.counts)
         good = np.flatnonzero(fits & (saved > 0) & (sizes.sum(axis=1) <= max_length))
         good = good[np.argsort(-saved[good], kind="stable")[: 8 * most]]
-        found += [(saved[group], length, groups.members(group)) for group in good]
+        found += [(saved[group], length, groups.members(group)) for group in good.tolist()]
     taken = np.zeros(len(units.names), dtype=bool)
     joins: list[Join] = []
     for _, length, at in sorted(found, key=lambda each: -each[0]):

@@ -25,17 +25,17 @@ def pruned(
     """Parse each occurrence without its own template, and keep that parse where it is as good.
 
     `background` has the nats of each symbol as such, and `demand` is as in `paying_joins`. A
-    template of `shortest` places or more also stays if it owns one of its parts.
+    template needs `shortest` places. It stays, whatever it saves, if it owns one of its parts.
     """
     old, trial = estimate.alignment, _Without(estimate, background)
     longest_part = np.where(2 * trial.handed[:, :-1] > old.uses[:, None], old.sizes, 1).max(axis=1)
     least = _KEPT * demand * np.clip(old.sizes - longest_part, 1, MOST_ADDED) * old.uses
-    is_sure = trial.owns_a_part(repeating) & (old.sizes >= shortest)
-    unwanted = ((trial.lost_nats() < least) & ~is_sure) | (old.uses < FEWEST)
+    too_small = (old.uses < FEWEST) | (old.sizes < shortest)
+    unwanted = too_small | ((trial.lost_nats() < least) & ~trial.owns_a_part(repeating))
     gone, needed = np.zeros((2, len(old.sizes)), dtype=bool)
     for k in np.flatnonzero(unwanted)[np.argsort(old.uses[unwanted], kind="stable")]:
         heirs = trial.handed[k, :-1] > _HEIR * old.uses[k]
-        if old.uses[k] < FEWEST or not (needed[k] or gone[heirs].any()):
+        if too_small[k] or not (needed[k] or gone[heirs].any()):
             gone[k] = True
             needed |= heirs
     return trial.taken_over(gone) if gone.any() else old

@@ -10,6 +10,7 @@ from hcm.chunking.flexible.estimate import Estimate
 from hcm.core.alphabet import END
 
 _CLEAR = 1.3  # the factor by which another place must have more votes than the first
+_AT_START = 6  # votes of a series that begins a sequence; before others, an ending may look alike
 _MATCH = 2.0  # the most nats that a symbol saves, so that one match never makes up for an error
 _ERROR = 3.0  # the most nats that a substitution, an insertion or a skip loses
 
@@ -21,8 +22,8 @@ def rotated(estimate: Estimate, opens: np.ndarray) -> Alignment:
     """
     old = estimate.alignment
     turns = np.zeros(len(old.sizes) + 1, dtype=np.int64)
-    for k in np.flatnonzero(old.in_series):
-        votes = np.bincount(_first_places(estimate, k), minlength=old.sizes[k])
+    for k in np.flatnonzero(old.in_series).tolist():
+        votes = _votes(estimate, k)
         opening = opens[estimate.usual[slice(*old.offsets[k : k + 2])]]
         if opening.any():
             votes = (votes + 2) * (opening > opening.max() / 2)
@@ -42,8 +43,8 @@ def rotated(estimate: Estimate, opens: np.ndarray) -> Alignment:
     return Alignment(old.text, old.sizes, repeats, place, old.inserted, first).tidied()
 
 
-def _first_places(estimate: Estimate, template: int) -> np.ndarray:
-    """The place at which each series would begin, if it went back as far as that saves most.
+def _votes(estimate: Estimate, template: int) -> np.ndarray:
+    """For each place, the series that would begin there if they went back as far as saves most.
 
     The text is aligned with the template backwards and in a circle, for all series at once.
     """
@@ -67,4 +68,6 @@ def _first_places(estimate: Estimate, template: int) -> np.ndarray:
         better = saved.max(axis=1) > most
         most[better], place[better] = saved.max(axis=1)[better], saved.argmax(axis=1)[better]
         reach[better] = back
-    return place[(reach > 0) & (reach < 2.5 * length)]  # beyond that, a variant came before it
+    weights = np.where(old.text[np.maximum(last - reach - 1, END)] == END, _AT_START, 1)
+    weights *= (reach > 0) & (reach < 2.5 * length)  # beyond that, a variant came before it
+    return np.bincount(place, weights, len(stay))

@@ -22,6 +22,7 @@ from hcm.core.alphabet import END
 _ROUNDS, _LATER_ROUNDS = 10, 5
 _STEREOTYPED = 0.45  # the share of a text that sure chunks must cover
 _SYNTAX = 0.04  # nats that a chunk must tell of the next one
+_CLEAR = 0.98  # the second start must describe the text in this share of the nats
 _LONG_MEMORY = 0.025  # the share of a chain's nats that a third symbol of context must save
 
 
@@ -39,7 +40,7 @@ def search(text: np.ndarray, atoms: int, max_length: int) -> tuple[Alignment, in
         other = Steps(Alignment.empty(text), atoms, max_length)
         other.start_from_openers()
         _grow(other, _LATER_ROUNDS)
-        steps = min(steps, other, key=Steps.nats)
+        steps = other if other.nats() < _CLEAR * steps.nats() else steps
 
     accounts = [(steps.nats(), steps.alignment, 1)]
     if len(steps.contexts.choose(steps.alignment.in_background)) > 1:
@@ -56,8 +57,7 @@ def _grow(steps: Steps, rounds: int) -> None:
     steps.go_rounds(rounds)
     steps.rotate()
     steps.settle()
-    steps.split_shared()
-    steps.drop_fragments()
+    steps.repair()
 
 
 def _is_chain(steps: Steps, nats_of_chunks: float) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from hcm.chunking.flexible.alignment import Alignment
 from hcm.chunking.flexible.estimate import Estimate
 
-_SEED, _LONG = 5, 12  # places that must agree exactly, and that must be alike, to be shared
+_SEED, LONG = 5, 12  # places that must agree exactly, and that must be alike, to be shared
 _ALIKE = 0.4  # Bhattacharyya's coefficient of two places
 
 
@@ -40,7 +40,7 @@ def split(estimate: Estimate) -> Alignment:
             if earlier < place and place >= done:
                 back = max(reach(earlier, place, -1) - 1, 0)
                 length = reach(earlier - back, place - back, 1)
-                if length >= _LONG:
+                if length >= LONG:
                     begins[np.add.outer([earlier - back, place - back], [0, length])] = True
                     done = place - back + length
     if begins.sum() == len(old.offsets):

@@ -12,7 +12,7 @@ from hcm.chunking.flexible.estimate import LEAST_NOISE, Estimate, naming_nats
 from hcm.chunking.flexible.pruning import pruned
 from hcm.chunking.flexible.revision import revised
 from hcm.chunking.flexible.rotation import rotated
-from hcm.chunking.flexible.splits import split
+from hcm.chunking.flexible.splits import LONG, split
 from hcm.chunking.flexible.units import Units, repeating_symbols
 from hcm.chunking.flexible.variants import fragments, merged
 from hcm.chunking.flexible.viterbi import Costs, align
@@ -93,39 +93,49 @@ class Steps:
         self._noise = LEAST_NOISE
 
     def settle(self, rounds: int = 6) -> None:
-        """Make only sure joins, and go on until next to nothing is deleted."""
+        """Make only sure joins, and go on until next to nothing changes."""
         for done in range(rounds):
             self.join_sure(one_sided=False)
             self._fit_background()
             self._parse()
+            places = len(self.alignment.repeats)
             self._revise()
-            if self._prune() <= len(self.alignment.sizes) // 30 and done:
+            changes = (len(self.alignment.repeats) != places) + self._prune()
+            if done and changes <= len(self.alignment.sizes) // 30:
                 break
         self._fit_background()
         self._parse()
 
-    def split_shared(self) -> None:
-        """Try cutting the templates around the long stretches that they share."""
-        before, nats = self.alignment, self.nats()
+    def repair(self) -> None:
+        """Try three changes that undo the usual faults of long templates. Keep those that pay."""
+        for change in (self._split_shared, self._join_one_sided, self._drop_fragments):
+            before, nats = self.alignment, self.nats()
+            if len(before.sizes) and before.sizes.max() >= LONG:
+                change()
+            if self.alignment is not before:
+                self.settle(rounds=3)
+                if self.nats() > nats:
+                    self.alignment = before
+                    self._fit_background()
+
+    def _split_shared(self) -> None:
+        before = self.alignment
         self._apply(split)
         if self.alignment is not before:
             for _ in range(3):
                 self._apply(merged)
                 self._revise()
             self.go_rounds(2)
-            self.settle(rounds=2)
-            if self.nats() > nats:
-                self.alignment = before
-                self._fit_background()
 
-    def drop_fragments(self) -> None:
-        """Two pieces of a long template keep each other in use, so try deleting all at once."""
-        before, nats = self.alignment, self.nats()
-        if len(before.sizes) and (gone := fragments(self._estimate())).any():
-            self.alignment = before.without(gone)
+    def _join_one_sided(self) -> None:
+        """Two variants of a routine's first half keep its second half from being sure of either."""
+        self.join_sure(one_sided=True)
+
+    def _drop_fragments(self) -> None:
+        """Two pieces of a template keep each other in use, so they must go at once."""
+        if (gone := fragments(self._estimate())).any():
+            self.alignment = self.alignment.without(gone)
             self._parse()
-            if self.nats() > nats:
-                self.alignment = before
 
     def _tidy(self) -> int:
         """Make the sure joins, and merge the variants that come of them."""
@@ -191,7 +201,7 @@ class Steps:
         self._apply(lambda estimate: revised(estimate, self._rival, self._max_length))
 
     def _prune(self) -> int:
-        """Returns how many templates went. In a chain, a single sure step is nothing special."""
+        """Returns how many templates went. In a chain, a pair is just one of its steps."""
         before, shortest = len(self.alignment.sizes), 3 if self.levels > 1 else 2
         self._apply(merged)
         self._apply(lambda each: pruned(each, self._rival, self._repeating, self._demand, shortest))

@@ -72,7 +72,7 @@ def _promises(savings: np.ndarray, offsets: np.ndarray, repeats: np.ndarray) -> 
         at = offsets[:-1] + np.minimum(place, sizes - 1)
         saved = savings[:, at] * (place < sizes)
         has_repeated |= repeats[at]
-        for distance in range(min(place + 2 + _AHEAD * has_repeated.any(), _AHEAD)):
+        for distance in range(min(place + 2 + _AHEAD * int(has_repeated.any()), _AHEAD)):
             off = np.where(has_repeated & (distance > place), 0, abs(distance - place))
             np.maximum(promise[distance], saved - _SHIFT * off, out=promise[distance])
     return promise
