@@ -15,9 +15,9 @@ from hcm.core.alphabet import END, MAX_SYMBOLS
 from hcm.core.errors import check_float, check_int
 from hcm.core.storage import pack_array, unpack_array
 
-LEVELS = 5
+LEVELS, FIRST_ORDER = 5, 3  # all kinds of context, and those that know only the last symbol
 _STRENGTHS = 3.0 ** np.arange(-1, 8)
-_LEAST_SAVING, _LEAST_PER_SYMBOL = 8.0, 0.01  # nats that a longer context must save
+_CHANCE = 8.0  # nats that a longer context may seem to save by luck
 
 
 def keys_of(text: np.ndarray, atoms: int) -> np.ndarray:
@@ -94,8 +94,10 @@ class Contexts:
             self._pairs.append(pairs)
             self._contexts.append(np.unique(keys // atoms, return_inverse=True)[1])
 
-    def choose(self, counted: np.ndarray, levels: int = LEVELS) -> dict[int, float]:
-        """The levels that help to predict the `counted` symbols, each with its strength."""
+    def choose(
+        self, counted: np.ndarray, levels: int = LEVELS, least: float = 0.01
+    ) -> dict[int, float]:
+        """The levels that save `least` nats on each `counted` symbol, with their strengths."""
         at = np.flatnonzero(counted)
         judged = at[:: 1 + len(at) // 20_000]
         count, total = self._others(0, counted, judged)
@@ -104,7 +106,7 @@ class Contexts:
             count, total = self._others(level, counted, judged)
             tried = (count + _STRENGTHS[:, None] * chances) / (total + _STRENGTHS[:, None])
             saved = np.log(tried / chances).sum(axis=1)
-            if saved.max() > _LEAST_SAVING + _LEAST_PER_SYMBOL * len(judged):
+            if saved.max() > _CHANCE + least * len(judged):
                 chosen[level], chances = float(_STRENGTHS[saved.argmax()]), tried[saved.argmax()]
         return chosen
 

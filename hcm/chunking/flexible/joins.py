@@ -16,6 +16,7 @@ ENTRY = 3.0  # nats that a template costs, besides naming its parts
 MOST_ADDED = 5  # a join that adds more places need save no more than one that adds so many
 _SURE = 0.8  # the share of a unit's uses that must have one neighbour for it to be sure of it
 _FREE = 0.7  # the share of a join's occurrences that better joins must have left alone
+_OPENS = 1.2  # how much more often than by chance an opening symbol begins a sequence
 _AGAIN = 0.1  # the share of them that must follow each other, if a part comes in series
 
 
@@ -75,11 +76,12 @@ def paying_joins(
     max_length: int,
     most: int,
     tried: set[tuple[int, ...]],
+    leads: np.ndarray,
 ) -> list[Join]:
     """Up to `most` strings of units that would save most as one, and that hardly overlap.
 
     `nats` is what each unit costs now, and `demand` what each added place must save at each use.
-    A join is added to `tried`, and is not offered again.
+    A join is added to `tried`, and is not offered again. A unit that `leads` can only come first.
     """
     found, total = [], units.uses.sum()
     in_series = np.append(np.zeros(units.atoms, dtype=bool), units.alignment.in_series)
@@ -93,6 +95,7 @@ def paying_joins(
         ordered = np.sort(names, axis=1)
         fits = ~((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= units.atoms)).any(axis=1)
         fits &= ~in_series[names].any(axis=1) | (again > _AGAIN * groups.counts)
+        fits &= ~leads[names[:, 1:]].any(axis=1)
         good = np.flatnonzero(fits & (saved > 0) & (sizes.sum(axis=1) <= max_length))
         good = good[np.argsort(-saved[good], kind="stable")[: 8 * most]]
         found += [(saved[group], length, groups.members(group)) for group in good.tolist()]
@@ -131,14 +134,11 @@ def _strings(units: Units) -> Iterator[tuple[int, Groups, np.ndarray | float]]:
 
 
 def openers(text: np.ndarray, atoms: int) -> np.ndarray:
-    """For each symbol, how clearly it tends to begin a sequence.
-
-    That is 0 unless it does so twice as often as by chance.
-    """
+    """For each symbol, how clearly it tends to begin a sequence. 0 if no more than by chance."""
     counts = np.bincount(text[text != END], minlength=atoms)
     starts = np.bincount(text[(np.roll(text, 1) == END) & (text != END)], minlength=atoms)
     starts[-1] = 0  # the rare symbols
-    return starts**1.5 / (counts + 50) * (starts > 2 * counts * starts.sum() / counts.sum())
+    return starts**1.5 / (counts + 50) * (starts > _OPENS * counts * starts.sum() / counts.sum())
 
 
 def opening_joins(units: Units, opens: np.ndarray, max_length: int) -> list[Join]:

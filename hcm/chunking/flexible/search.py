@@ -15,14 +15,14 @@ accounts of the text are weighed against the result.
 import numpy as np
 
 from hcm.chunking.flexible.alignment import Alignment
-from hcm.chunking.flexible.background import LEVELS
+from hcm.chunking.flexible.background import FIRST_ORDER, LEVELS
 from hcm.chunking.flexible.steps import Steps
 from hcm.core.alphabet import END
 
 _ROUNDS, _LATER_ROUNDS = 10, 5
 _STEREOTYPED = 0.45  # the share of a text that sure chunks must cover
 _SYNTAX = 0.04  # nats that a chunk must tell of the next one
-_CLEAR = 0.98  # the second start must describe the text in this share of the nats
+_LEEWAY = 1.08  # the second start may take so many times the nats, which say little about its cuts
 _LONG_MEMORY = 0.025  # the share of a chain's nats that a third symbol of context must save
 
 
@@ -33,23 +33,23 @@ def search(text: np.ndarray, atoms: int, max_length: int) -> tuple[Alignment, in
     steps.settle(rounds=2)
     sure = steps.alignment
     _grow(steps, _ROUNDS)
-    if sure.coverage > _STEREOTYPED and steps.units().dependence() > _SYNTAX:
+    has_syntax = steps.units().dependence() > _SYNTAX
+    if has_syntax and sure.coverage > _STEREOTYPED:
         return sure, 1
 
-    if steps.alignment.comes_in_series:
+    if has_syntax and steps.alignment.comes_in_series:
         other = Steps(Alignment.empty(text), atoms, max_length)
         other.start_from_openers()
         _grow(other, _LATER_ROUNDS)
-        steps = other if other.nats() < _CLEAR * steps.nats() else steps
+        steps = other if other.nats() < _LEEWAY * steps.nats() else steps
 
     accounts = [(steps.nats(), steps.alignment, 1)]
-    if len(steps.contexts.choose(steps.alignment.in_background)) > 1:
-        steps.levels = LEVELS
+    if (levels := _levels_of_chain(steps)) > 1:
+        steps.alignment, steps.levels = accounts[0][1], levels
         steps.settle()
-        if _is_chain(steps, accounts[0][0]):
-            accounts.append((steps.nats(), steps.alignment, LEVELS))
-            _grow(steps, _LATER_ROUNDS)
-            accounts.append((steps.nats(), steps.alignment, LEVELS))
+        accounts.append((steps.nats(), steps.alignment, levels))
+        _grow(steps, _LATER_ROUNDS)
+        accounts.append((steps.nats(), steps.alignment, levels))
     return min(accounts, key=lambda account: account[0])[1:]
 
 
@@ -60,19 +60,25 @@ def _grow(steps: Steps, rounds: int) -> None:
     steps.repair()
 
 
-def _is_chain(steps: Steps, nats_of_chunks: float) -> bool:
-    """Whether the background has a short memory, so that a chain is a fair account of it.
+def _levels_of_chain(steps: Steps) -> int:
+    """The kinds of context of a chain that is a fair rival to the chunks. This uses up `steps`.
 
-    In speech and song each longer context helps, and a chain that is long enough to win would only
-    hide the chunks. If it helps a little, the chunks must at least beat a chain of the first order.
+    A background with a short memory is a chain, whatever its order. In speech, song and behaviour
+    each longer context helps, and a chain that is long enough to win would only hide the chunks.
+    There, the rival is of the first order if the chunks do worse than that, and else there is none.
     """
-    contexts, outside = steps.contexts, steps.alignment.in_background
-    if LEVELS - 1 not in steps.strengths:
-        return True
+    contexts, everything = steps.contexts, steps.alignment.text != END
+    if len(contexts.choose(steps.alignment.in_background)) == 1:
+        return 1
+    nats, steps.levels = steps.nats(), LEVELS
+    steps.settle(rounds=3)
+    outside = steps.alignment.in_background
+    if LEVELS - 1 not in contexts.choose(outside, least=0.001):
+        return LEVELS
     shorter, longest = (
         contexts.costs(contexts.choose(outside, levels), outside)[outside].sum()
         for levels in (LEVELS - 1, LEVELS)
     )
-    everything = steps.alignment.text != END
-    first_order = contexts.nats(contexts.choose(everything, 2), everything)
-    return bool(longest > (1 - _LONG_MEMORY) * shorter) and first_order < nats_of_chunks
+    is_faint = longest > (1 - _LONG_MEMORY) * shorter
+    first_order = contexts.nats(contexts.choose(everything, FIRST_ORDER), everything)
+    return FIRST_ORDER if is_faint and first_order < nats else 1

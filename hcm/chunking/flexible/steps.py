@@ -20,6 +20,7 @@ from hcm.core.alphabet import END
 
 MOST_TEMPLATES = 600
 _FEWEST_JOINS = 40  # that a round may make; with more templates, it may double their number
+_STRONG = 0.04  # no join runs into an opening symbol that is this clear, beside the clearest
 _AMPLE = 0.3  # the share of the text from which the background is fitted to itself alone
 _SEARCH_NOISE = 0.03  # the least rate of each kind of error, while new templates have met none
 
@@ -189,7 +190,11 @@ class Steps:
         nats = self._rival[units.starts] * (template == BACKGROUND) - np.log(chance)
         count = len(self.alignment.sizes)
         most = min(max(_FEWEST_JOINS, count), MOST_TEMPLATES - count)
-        found = joins.paying_joins(units, nats, self._demand, self._max_length, most, self._tried)
+        opens = self._opens > _STRONG * self._opens.max()
+        leads = np.append(opens, opens[self._estimate().usual[self.alignment.offsets[:-1]]])
+        found = joins.paying_joins(
+            units, nats, self._demand, self._max_length, most, self._tried, leads
+        )
         self.alignment = joins.joined(units, found, most)
         return len(found)
 
