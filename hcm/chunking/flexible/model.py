@@ -131,6 +131,13 @@ class FlexibleHCM(ChunkModel):
     def _sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
         return self._predictor.sample(n, rng)
 
+    @locked
+    def __getstate__(self) -> dict[str, Any]:
+        """Learn the words first, so that a pickle does not hold the training text."""
+        if self._alphabet is not None:
+            self._learned_words()
+        return dict(vars(self))
+
     def _state(self) -> dict[str, Any]:
         self._fitted()
         return {

@@ -150,15 +150,10 @@ class Predictor:
         gates = unpack_array(state["gates"]).astype(float)
         if gates.shape != (len(automata), CUES) or not (np.abs(gates) < 1e6).all():
             raise ValueError("the weights of the gate are impossible")
-        return cls(restore_inner(state["counts"], coding.size), coding, automata, gates)
-
-
-def restore_inner(body: dict[str, Any], size: int) -> CompressiveHCM:
-    """A stored `CompressiveHCM` whose symbols are the codes of an alphabet of this size."""
-    model = from_body(CompressiveHCM, body)
-    if model.alphabet != tuple(range(size)):
-        raise ValueError("the model and its counts have different alphabets")
-    return model
+        counts = from_body(CompressiveHCM, state["counts"])
+        if counts.alphabet != tuple(range(coding.size)):
+            raise ValueError("the model and its counts have different alphabets")
+        return cls(counts, coding, automata, gates)
 
 
 def _chances(model: CompressiveHCM, sequences: list[np.ndarray]) -> np.ndarray:

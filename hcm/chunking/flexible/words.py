@@ -9,25 +9,29 @@ in two ways.
   vowel. Where the data show that, no unit is left without one (the possible-word constraint).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy.special import logit
 
+from hcm.chunking.chunk_model import inventory_of, spans_of
 from hcm.chunking.compressive.model import CompressiveHCM
+from hcm.chunking.compressive.segmentation.cues import unfold
+from hcm.chunking.compressive.segmentation.vocabulary import Vocabulary
+from hcm.chunking.compressive.segmentation.word_model import WordModel
 from hcm.chunking.flexible.alignment import BACKGROUND, Alignment
 from hcm.chunking.flexible.parser import Parser
-from hcm.chunking.flexible.predictor import restore_inner
 from hcm.chunking.flexible.templates import probabilities
+from hcm.chunking.lexicon import Lexicon
 from hcm.core.alphabet import END, Alphabet, Corpus
-from hcm.core.persistence import to_body
 from hcm.core.storage import pack_array, unpack_array
 
 MOST_SYMBOLS = 500_000  # that it learns from
 _LONG = 4.5  # the mean length of occurrences from which they are the units
 _COVERED, _GAPLESS = 0.3, 0.9  # shares of the text in them: the least for that, and nearly all
 _VOTE = 0.4  # the weight of the other occurrences
+_RECOUNTS = 2
 _RARELY = 0.4  # how often units may lack a vowel, as a share of how often they would by chance
 
 
@@ -53,31 +57,37 @@ class Words:
     """The units are cut where a word is likely to end."""
 
     parser: Parser
-    boundaries: CompressiveHCM
+    model: WordModel
     votes: np.ndarray  # [place, whether it repeats now]: the mean chance that a word ends there
     vowels: np.ndarray  # whether each of the parser's atoms is one; all are, if words need none
 
     @classmethod
     def learn(cls, parser: Parser, text: np.ndarray, alignment: Alignment) -> "Words":
-        corpus = Corpus(Alphabet(range(parser.coding.size)), text)
-        boundaries = CompressiveHCM(context=False).fit(corpus)
-        chances = boundaries.boundary_proba(text)
-        at, seat = _seats(alignment)
-        seats = 2 * len(alignment.repeats)
-        ends, places = np.bincount(seat, chances[at], seats), np.bincount(seat, None, seats)
-        votes = (ends + 0.05) / (places + 0.1)
+        """The vocabulary is counted again in the corrected cuts, and so learns from them."""
+        size = parser.coding.size
+        exact = CompressiveHCM(context=False).fit(Corpus(Alphabet(range(size)), text))
+        lexicon, parse = inventory_of(exact).lexicon, spans_of(exact, text).chunk
+        model = WordModel.learn(lexicon, *unfold(lexicon, parse, MOST_SYMBOLS))
+        chances = model.probabilities(text)
         vowels = _vowels(alignment.text, chances > 0.5, parser.coding.atoms)
-        return cls(parser, boundaries, votes.reshape(-1, 2), vowels)
+        for _ in range(_RECOUNTS):
+            words = cls(parser, model, _votes(alignment, chances), vowels)
+            vocabulary = Vocabulary.count(size, text, words._corrected(alignment, chances))
+            model = replace(model, vocabulary=vocabulary)
+            chances = model.probabilities(text)
+        return cls(parser, model, _votes(alignment, chances), vowels)
 
     def cuts(self, codes: np.ndarray) -> np.ndarray:
         """Whether to cut between each symbol and the next. END is cut off on both sides."""
-        alignment = self.parser.align(codes)
-        odds = _odds(self.boundaries.boundary_proba(codes))
-        at, seat = _seats(alignment)
+        chances = self.model.probabilities(np.append(codes, np.int32(END)))
+        return self._corrected(self.parser.align(codes), chances)[:-1]
+
+    def _corrected(self, alignment: Alignment, chances: np.ndarray) -> np.ndarray:
+        odds, (at, seat) = _odds(chances), _seats(alignment)
         odds[at] += _VOTE * (_odds(self.votes.ravel()[seat]) - odds[at])
 
         # Between two vowels there is one cut at most, and before the first there is none.
-        text = alignment.text[:-1]
+        text = alignment.text
         anchors = np.flatnonzero(self.vowels[text] | (text == END))
         gap = np.searchsorted(anchors, np.arange(len(odds)), side="right")
         is_vowel = np.concatenate([[False], text[anchors] != END, [False]])
@@ -89,7 +99,7 @@ class Words:
 
     def state(self) -> dict[str, Any]:
         arrays = {"votes": pack_array(self.votes), "vowels": pack_array(self.vowels)}
-        return {"boundaries": to_body(self.boundaries), **arrays}
+        return self.model.state() | arrays
 
     @classmethod
     def restored(cls, state: dict[str, Any], parser: Parser) -> "Words":
@@ -97,7 +107,7 @@ class Words:
         vowels = unpack_array(state["vowels"]) != 0
         if vowels.shape != (parser.coding.atoms,):
             raise ValueError("the vowels do not match the symbols")
-        return cls(parser, restore_inner(state["boundaries"], parser.coding.size), votes, vowels)
+        return cls(parser, WordModel.restore(state, Lexicon(parser.coding.size)), votes, vowels)
 
 
 def learn_units(parser: Parser, text: np.ndarray) -> Phrases | Words:
@@ -116,6 +126,12 @@ def restore_units(state: dict[str, Any], parser: Parser) -> Phrases | Words:
 
 def _odds(chances: np.ndarray) -> np.ndarray:
     return logit(chances.clip(1e-4, 1 - 1e-4))
+
+
+def _votes(alignment: Alignment, chances: np.ndarray) -> np.ndarray:
+    (at, seat), seats = _seats(alignment), 2 * len(alignment.repeats)
+    ends, places = np.bincount(seat, chances[at], seats), np.bincount(seat, None, seats)
+    return ((ends + 0.05) / (places + 0.1)).reshape(-1, 2)
 
 
 def _seats(alignment: Alignment) -> tuple[np.ndarray, np.ndarray]:
