@@ -46,7 +46,8 @@ def test_a_killed_sweep_ends_with_the_same_numbers(train, results, tmp_path):
     # Two sweeps finish it at once: one through joblib's workers, and one through Submitit.
     with start(shared) as local, start(shared, "hydra/launcher=submitit_local") as cluster:
         for sweep in (local, cluster):
-            said = [line for line in sweep.communicate()[1].splitlines() if "%|" not in line]
+            lines = sweep.communicate()[1].splitlines()
+            said = [line for line in lines if "%|" not in line and "Compiling" not in line]
             assert sweep.returncode == 0
             assert [line.split()[1:3] for line in said if line] == [["cells", "computed,"]]
     assert numbers(shared) == numbers(results)

@@ -23,9 +23,11 @@ def test_networks_keep_the_contract(network):
 def test_importing_loads_nothing_heavy(python):
     code = """
 import sys, hcm, baselines
-[getattr(hcm, name) for name in hcm.__all__]
+[getattr(hcm, name) for name in hcm.__all__ if name != "read"]
 baselines.NGram().fit("abab").surprisal("ab")
 heavy = ("torch", "lightning", "hydra", "wandb", "pandas", "sklearn")
 print([name for name in heavy if name in sys.modules])
+hcm.read
+print([name for name in heavy if name in sys.modules])
 """
-    assert python("-c", code).stdout == "[]\n"
+    assert python("-c", code).stdout == "[]\n['pandas']\n"

@@ -47,7 +47,8 @@ def test_an_edited_file_is_refused_or_gives_distributions(model):
             try:
                 loaded = edited(model, path, value)
             except hcm.InputError as error:
-                assert "the file is damaged" in str(error)
+                is_later = path[-1] == "version" and value == 70
+                assert ("a later release" if is_later else "the file is damaged") in str(error)
                 continue
             rows = loaded.predict_proba("abcabdd")
             assert rows.min() > 0 and rows.sum(axis=1) == pytest.approx(1), (path, value)

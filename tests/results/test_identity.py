@@ -91,7 +91,9 @@ def test_a_users_version_counts_too(train, results, define):
 
 def test_options_since_the_release_default_to_their_yaml():
     """Or else adding them has changed the identity of stored cells."""
-    released = yaml.safe_load((ROOT / "tests/fixtures/interface_0.1.json").read_text())["configs"]
+    released = yaml.safe_load((ROOT / "tests/fixtures/documented_names.json").read_text())[
+        "configs"
+    ]
     for name, keys in released.items():
         if not (ROOT / f"conf/{name}.yaml").exists():  # as the public data sets, which have none
             continue

@@ -82,6 +82,7 @@ def random_hmm(states: int, symbols: int, rng: np.random.Generator) -> Automaton
 
 @inline_kernel
 def _move(tables: _Tables, state: int, weight: float, into: np.ndarray) -> None:
+    """Add `weight`, spread over the states that can follow `state`, to `into`."""
     for i in range(tables.row[state], tables.row[state + 1]):
         into[tables.target[i]] += weight * tables.chance[i]
 
@@ -116,6 +117,7 @@ def _forward(tables: _Tables, codes: np.ndarray, rows: np.ndarray) -> np.ndarray
 
 @inline_kernel
 def _choose(chances: np.ndarray, left: float) -> int:
+    """The index that the uniform number `left` draws, never one without a chance."""
     chosen = 0
     for i, chance in enumerate(chances):
         if chance > 0 and left >= 0:
