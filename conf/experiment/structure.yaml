@@ -7,4 +7,4 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      model: hcm_flexible,hcm_compressive,hcm,hcm_online,bpe,parser,sentencepiece,morfessor
+      model: hcm_flexible,hcm_compressive,hcm,hcm_online,bpe,parser,sentencepiece,morfessor,hnet

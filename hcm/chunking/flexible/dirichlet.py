@@ -48,6 +48,12 @@ class Rows:
         return np.bincount(touched // rows, nats, changes)
 
 
+def without_lone(counts: np.ndarray) -> np.ndarray:
+    """Drop a count of 1 if it is the only one in its row, since it could give away a sequence."""
+    once = counts == 1
+    return counts - (once & (once.sum(axis=1, keepdims=True) == 1))
+
+
 def _rise(count: np.ndarray, more: np.ndarray) -> np.ndarray:
     return gammaln(count + more) - gammaln(count)
 

@@ -14,7 +14,7 @@ from hcm.chunking.flexible.alignment import (
     STAY,
     Alignment,
 )
-from hcm.chunking.flexible.dirichlet import Rows
+from hcm.chunking.flexible.dirichlet import Rows, without_lone
 from hcm.chunking.flexible.templates import LEAST, Templates
 from hcm.core.alphabet import END
 
@@ -28,9 +28,14 @@ _STRENGTHS = np.array([3.0, 10, 30, 100, 1000])[:, None]
 
 
 class Estimate:
-    """No skip or insertion is expected less often than `noise`."""
+    """No skip or insertion is expected less often than `noise`.
 
-    def __init__(self, alignment: Alignment, atoms: int, noise: float = LEAST_NOISE) -> None:
+    An estimate that is `to_keep` may be saved, so it forgets a place's only odd symbol.
+    """
+
+    def __init__(
+        self, alignment: Alignment, atoms: int, noise: float = LEAST_NOISE, *, to_keep: bool = False
+    ) -> None:
         self.alignment, self.noise = alignment, noise
         text, at, places = alignment.text, alignment.matched, len(alignment.repeats)
         self.usually = np.bincount(text[text != END], minlength=atoms) + 0.5
@@ -41,6 +46,7 @@ class Estimate:
         self.usual = given.argmax(axis=1)  # the commonest symbol of each place
         totals = given.sum(axis=1)
         substituted = _shared_rate(totals - given.max(axis=1), totals, 2 * noise)
+        given = without_lone(given) if to_keep else given
         self.symbols = Rows(given, self._expected_symbols(given, substituted))
 
         _, number, answer = alignment.choices
@@ -106,7 +112,7 @@ class Estimate:
         if not len(given):
             return given.astype(float)
         own = np.add.reduceat(given, alignment.offsets[:-1])
-        own = own / own.sum(axis=1, keepdims=True)
+        own = (own + LEAST) / (own + LEAST).sum(axis=1, keepdims=True)
         symbol = alignment.text[alignment.inserted]
         template = alignment.owner[alignment.place[alignment.inserted]]
         shares = np.linspace(0.05, 0.85, 5)[:, None]

@@ -21,6 +21,7 @@ FEW_SYMBOLS = 6000  # up to which more sets of templates are searched for
 _STRICTNESS = (0.15, 0.0, 0.5)  # of each such search
 _MOST_STATES = 150  # of a loosened model
 _BLOCK, _PASSES = 150, 15  # its EM reads the text in blocks, side by side
+_ONCE = 1.2  # a smaller count is not kept in the end, since it could give away a sequence
 _PRIOR = 0.3  # visits' worth of weight that each of its states gives to the usual ones
 
 
@@ -52,7 +53,7 @@ def experts(
 
 def automaton_of(alignment: Alignment, atoms: int) -> Automaton:
     """The templates, each of which depends on the unit before it."""
-    templates = Estimate(alignment, atoms).templates
+    templates = Estimate(alignment, atoms, to_keep=True).templates
     counts = np.bincount(alignment.text[alignment.in_background], minlength=atoms) + 0.5
     follows = Units(alignment, atoms, np.zeros(atoms + 1, dtype=bool)).follows()
     shape = templates.offsets, templates.repeats, templates.choose
@@ -73,12 +74,13 @@ def loosened(alignment: Alignment, atoms: int) -> Automaton:
     moves = 0.95 * _rows(moves.reshape(states, states) + 0.01) + 0.05 / states
     gives = 0.95 * _rows(gives.reshape(states, atoms + 1) + 0.2) + 0.05 / (atoms + 1)
     blocks = np.append(text, np.full(-len(text) % _BLOCK, atoms)).reshape(-1, _BLOCK).T
-    for _ in range(_PASSES):
+    for left in reversed(range(_PASSES)):
         gives[:-1, END], gives[-1] = 0, np.arange(atoms + 1) == atoms
         moved, given = expected_counts(moves, _rows(gives), blocks)
         moved[-1, -1] = 0  # from the ends that fill up the last block
-        moves = _rows(moved + _PRIOR * moved.sum(axis=0) / moved.sum() + 1e-6)
-        gives = _rows(given + _PRIOR / (2 * atoms))
+        least = 0 if left else _ONCE
+        moves = _smoothed(moved, least, moved.sum(axis=0) / moved.sum())
+        gives = _smoothed(given, least, np.full(atoms + 1, 0.5 / atoms))
     count = states - 1
     follows = np.vstack([moves[:-1, :-1], moves[-1, :-1], moves[-1, :-1]])  # no background is used
     follows = _rows(np.hstack([follows, np.full((count + 2, 1), 1e-9)]))
@@ -104,6 +106,12 @@ def expected_counts(
         backward = onward[t] @ moves.T
     moved = moves * (forward[:-1].reshape(-1, states).T @ onward[1:].reshape(-1, states))
     return moved, visits.reshape(-1, states).T @ np.eye(gives.shape[1])[blocks.ravel()]
+
+
+def _smoothed(counts: np.ndarray, least: float, usually: np.ndarray) -> np.ndarray:
+    """Counts below `least` are spread over the usual outcomes, as the prior is."""
+    kept = counts * (counts >= least)
+    return _rows(kept + (_PRIOR + (counts - kept).sum(axis=1, keepdims=True)) * usually + 1e-6)
 
 
 def _rows(weights: np.ndarray) -> np.ndarray:

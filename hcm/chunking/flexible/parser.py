@@ -51,7 +51,7 @@ class Parser:
         """The background may use up to `levels` kinds of context."""
         contexts, outside = Contexts(alignment.text, coding.atoms), alignment.in_background
         background = contexts.background(contexts.choose(outside, levels), outside)
-        return cls(coding, Estimate(alignment, coding.atoms).templates, background)
+        return cls(coding, Estimate(alignment, coding.atoms, to_keep=True).templates, background)
 
     @cached_property
     def _costs(self) -> Costs:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hcm.chunking.flexible.alignment import BACKGROUND, Alignment
+from hcm.chunking.flexible.dirichlet import without_lone
 from hcm.core.alphabet import END
 
 FEWEST = 3  # occurrences of a chunk
@@ -98,7 +99,7 @@ class Units:
 
         The templates come first, then the background, and last a row for a sequence's start.
         """
-        pairs = self._pairs(self.names)
+        pairs = without_lone(self._pairs(self.names))
         usually = 0.5 + 0.5 * (pairs > 0).sum(axis=0) + 0.1 * pairs.sum(axis=0)
         usually = np.broadcast_to(usually / usually.sum(), pairs.shape)
         strength = _STRENGTHS[_saved_by_context(pairs, usually).argmax()]

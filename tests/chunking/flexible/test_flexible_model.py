@@ -10,6 +10,10 @@ import numpy as np
 import pytest
 
 import hcm
+from hcm.chunking.flexible.estimate import Estimate
+from hcm.chunking.flexible.experts import loosened
+from hcm.chunking.flexible.search import search
+from hcm.core.alphabet import Corpus
 from hcm.core.persistence import FORMAT, VERSION, from_document, to_document
 from hcm.core.storage import pack_array, seal, unpack_array, unseal
 from hcm.data.generators.planted import PlantedData
@@ -90,6 +94,19 @@ def test_a_file_does_not_tell_the_order_of_a_line_that_occurs_once():
     for document in (first, second):  # sums in another order round differently
         del document["checksum"], document["state"]["predictor"]["counts"]["state"]["chunks"]
     assert first == second
+
+
+def test_among_copies_no_step_of_an_odd_line_is_kept():
+    copies = [list("abcdefghijklmnop"), list("ijklmnop"), list("abcdefgh")] * 20
+    corpus = Corpus.of([*copies, list("abndefgh"), list("phdlb")])
+    alignment, _ = search(corpus.text, 17, 256)
+    code, place = corpus.alphabet.codes, alignment.place[2]  # where c is usual, and n came once
+    assert Estimate(alignment, 17).symbols.counts[place, code["n"]] == 1
+    assert Estimate(alignment, 17, to_keep=True).symbols.counts[place, code["n"]] == 0
+
+    # In the loosened model, p is no likelier to lead to h than to d, which came later in the line.
+    states = loosened(alignment, 17).follows[len(alignment.repeats) :, len(alignment.repeats) :]
+    assert states[code["p"], code["h"]] == pytest.approx(states[code["p"], code["d"]], rel=0.5)
 
 
 @pytest.mark.parametrize("name", ["words", "phrases"])

@@ -40,7 +40,7 @@ ZEBRAFISH = "zebrafish"
 
 DATASETS = (*PLANTED, *MARKED, *FINCHES, ZEBRAFISH)
 # No learner of ours was developed on these, so the report sets them apart.
-HELD_OUT: tuple[str, ...] = ()
+HELD_OUT = ("dutch_songs",)
 
 
 def title(name: str) -> str:
