@@ -1,6 +1,7 @@
 """Make the reference results that come with the package, and the docs' tables and figures of them.
 
-    python benchmarks/reference.py RESULTS    runs what that folder lacks, and writes everything
+    python benchmarks/reference.py RESULTS    runs both tiers in that folder, and writes everything
+    python benchmarks/reference.py RESULTS experiment=suite model=gru seed=1,2    renews only these
     python benchmarks/reference.py            only writes the docs, from the package's file
 
 A table stands in the docs between the lines `<!-- NAME -->` and `<!-- end -->`.
@@ -27,21 +28,22 @@ from hcm.studies.prediction.suite.ranks import TrackRanking
 
 ROOT = Path(__file__).parents[1]
 SMALL, LARGE = 20_000, 200_000
-RUNS = (["experiment=suite", "seed=0,1,2", "study.curves=null"], ["experiment=suite_large"])
+RUNS = (["experiment=suite", "seed=0,1,2"], ["experiment=suite_large"])
 HEADLINE = ["hybrid", "gru", "rnn_tuned", "hcm_compressive", "hcm_flexible", "ppm", "ngram", "hcm"]
 
 
-def run(results: str) -> None:
-    for arguments in RUNS:
-        command = [sys.executable, ROOT / "train.py", *arguments, f"results='{results}'"]
-        subprocess.run(command, check=True)
+def run(results: str, *only: str) -> None:
+    for arguments in [only] if only else RUNS:
+        rest = ["study.curves=null", f"results='{results}'"]
+        subprocess.run([sys.executable, ROOT / "train.py", *arguments, *rest], check=True)
     write(results)
 
 
 def write(results: str) -> None:
     cells = [cell for cell in Store(results).contents().cells if "rows" in cell.result]
     made_with = {name: version(name) for name in ("hcm-bench", "torch", "numpy", "numba")}
-    reference.write(cells, Path(str(reference.FILE)), made_with | {"machine": platform.machine()})
+    text = reference.updated(cells, made_with | {"machine": platform.machine()})
+    Path(str(reference.FILE)).write_text(text, encoding="utf-8")
 
 
 def markdown(table: pd.DataFrame) -> str:
@@ -49,7 +51,10 @@ def markdown(table: pd.DataFrame) -> str:
         return f"| {' | '.join(entries)} |\n"
 
     head = line([str(name)[0].upper() + str(name)[1:] for name in table])
-    body = [[f"`{first}`", *map(shown, rest)] for first, *rest in table.astype(object).to_numpy()]
+    body = [
+        [first if first == "mean" else f"`{first}`", *map(shown, rest)]
+        for first, *rest in table.astype(object).to_numpy()
+    ]
     return head + "|---" * table.shape[1] + "|\n" + "".join(map(line, body))
 
 
@@ -58,7 +63,7 @@ def tables() -> Iterator[tuple[str, pd.DataFrame]]:
     small, large = (rows[rows["symbols"] == size] for size in (SMALL, LARGE))
     ranked = {track: TrackRanking.of(small, track) for track in TRACKS}
     for track, each in ranked.items():
-        table = each.table().drop(columns=["rank", "seeds"])
+        table = each.table().drop(columns="rank")
         if track == "adaptive":
             table = table.drop(columns="parameters")
             table["adapts by"] = [about["models"][name]["adaptation"] for name in table.index]
@@ -105,7 +110,7 @@ def draw() -> None:
 
 if __name__ == "__main__":
     if len(sys.argv) > 1:
-        run(sys.argv[1])
+        run(*sys.argv[1:])
     for page, text in list(pages()):
         page.write_text(text, encoding="utf-8")
     draw()

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from PIL import Image
 
-from hcm.report.style import BLUE, GREY, printable
+from hcm.report.style import BLUE, DARK_GREY, GREY, printable
 
 Cells = Sequence[Sequence[int]]
 Records = Sequence[Mapping[str, Any]]
@@ -108,7 +108,7 @@ def draw_image_hierarchy(
         filled = np.hstack(list(chunk_frames(chunks[i]["cells"], shape)))[..., None] != 0
         picture = OffsetImage(np.where(filled, ink, 255).astype(np.uint8), zoom=22 / max(shape))
         picture.image.set_interpolation("none")
-        frame = {"edgecolor": "#777", "linewidth": 0.6}
+        frame = {"edgecolor": GREY, "linewidth": 0.6}
         axes.add_artist(AnnotationBbox(picture, (x, level), pad=0.12, bboxprops=frame))
         if i in names:
             beside: dict[str, Any] = {
@@ -152,7 +152,7 @@ def named_hierarchy(chunks: Records, channels: Sequence[str] | None, most: int =
     for part, whole in edges:
         (left, y, _), (right, to, _) = nodes[part], nodes[whole]
         axes.plot([left, right - 0.5, right - 0.5, right], [y, y, to, to], **_EDGE)
-    box = {"boxstyle": "round,pad=0.3", "facecolor": "white", "edgecolor": "#444", "lw": 0.7}
+    box = {"boxstyle": "round,pad=0.3", "facecolor": "white", "edgecolor": DARK_GREY, "lw": 0.7}
     for level, y, text in nodes:
         axes.text(level, y, text, ha="center", va="center", fontsize=7.5, bbox=box)
     axes.set_axis_off()

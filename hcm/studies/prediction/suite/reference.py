@@ -6,11 +6,11 @@
 import json
 from collections.abc import Sequence
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from hcm.core.errors import InputError
 from hcm.report.groups import rows
 from hcm.results.cell import Cell
 from hcm.results.identity import canonical
@@ -36,25 +36,37 @@ def identity(cell: Cell) -> dict[str, Any]:
     return {"class": part.name, "version": part.version, "options": changed, "uses": cell.uses}
 
 
-def write(cells: Sequence[Cell], path: Path, made_with: dict[str, str]) -> None:
-    """Keep the scores of these cells, a line each, with the versions that made them."""
+def updated(cells: Sequence[Cell], made_with: dict[str, str]) -> str:
+    """The file's text with the scores of these cells, a line each, and the versions that made them.
+
+    Earlier rows stay, unless their model, data set or protocol is now another.
+    """
     (protocol,) = {cell.protocol for cell in cells}
+    models: dict[str, dict[str, Any]] = {}
+    for cell in sorted(cells, key=lambda cell: cell.track != "adaptive"):
+        known = models.setdefault(cell.model, identity(cell) | {"adaptation": cell.adaptation})
+        if not identity(cell).items() <= known.items():
+            raise InputError(f"the results of {cell.model} differ in their version or options")
     table = rows(cells).assign(symbols=[cell.settings["study.symbols"] for cell in cells])
-    table = table.sort_values(_KEY).round(_DIGITS)
-    models = {
-        cell.model: identity(cell) | {"adaptation": cell.adaptation}
-        for cell in sorted(cells, key=lambda cell: (cell.model, cell.track == "adaptive"))
-    }
-    for cell in cells:
-        if not identity(cell).items() <= models[cell.model].items():
-            raise ValueError(f"the cells of {cell.model} differ in their version or options")
-    data = table[["symbols", *_SAME_DATA]].drop_duplicates().to_dict("records")
+    about, earlier = read()
+    if about["protocol"] == protocol:
+        same = [name for name, then in about["models"].items() if models.get(name, then) == then]
+        table = pd.concat([earlier[earlier["model"].isin(same)], table], ignore_index=True)
+        models = about["models"] | models
+    table = table[table["version"] == table.groupby("dataset")["version"].transform("max")]
+    table = table.drop_duplicates(_KEY, keep="last").sort_values(_KEY).round(_DIGITS)
     columns = [*_KEY, *_DIGITS, "parameters"]
-    head = {"protocol": protocol, "made_with": made_with, "models": models, "data": data}
+    head = {
+        "protocol": protocol,
+        "made_with": made_with,
+        "models": dict(sorted(models.items())),
+        "data": table[["symbols", *_SAME_DATA]].drop_duplicates().to_dict("records"),
+        "columns": columns,
+        "rows": "ROWS",
+    }
     lines = json.loads(table[columns].convert_dtypes().to_json(orient="values"))
     body = ",\n".join(json.dumps(line, separators=(",", ":")) for line in lines)
-    text = json.dumps(head | {"columns": columns, "rows": "ROWS"}, indent=1)
-    path.write_text(text.replace('"ROWS"', f"[\n{body}\n]") + "\n", encoding="utf-8")
+    return json.dumps(head, indent=1).replace('"ROWS"', f"[\n{body}\n]") + "\n"
 
 
 def read() -> tuple[dict[str, Any], pd.DataFrame]:
