@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from hcm.report.style import line_style
-from hcm.report.wording import plus_minus as plus_minus
 from hcm.stats.intervals import interval
 
 

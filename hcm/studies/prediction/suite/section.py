@@ -39,12 +39,12 @@ def _current(cells: list[Cell[Result]]) -> list[Cell[Result]]:
 
 def _whole(cells: list[Cell[Result]]) -> list[Cell[Result]]:
     """Those that are not points of a learning curve."""
-    return [cell for cell in _current(cells) if "rows" in cell.result]
+    return [cell for cell in cells if "rows" in cell.result]
 
 
 def table(cells: list[Cell[Result]]) -> pd.DataFrame:
     """suite.csv: the user's rows, and the reference rows of the same tracks."""
-    if not (whole := _whole(cells)):
+    if not (whole := _whole(_current(cells))):
         return pd.DataFrame(columns=_FIRST_COLUMNS)
     frame = with_reference(whole).drop(columns="parts")
     frame = frame[frame["track"].isin([cell.track for cell in whole])]
@@ -167,7 +167,8 @@ def _commonest(cells: list[Cell[Result]]) -> Iterator[Table]:
 
 
 def build(cells: list[Cell[Result]]) -> Iterator[Block]:
-    cells, whole = _current(cells), _whole(cells)
+    cells = _current(cells)
+    whole = _whole(cells)
     frame = with_reference(whole) if whole else None
     tracks = [track for track in TRACKS if any(cell.track == track for cell in whole)]
     rankings = {track: TrackRanking.of(frame, track) for track in tracks}
