@@ -252,9 +252,62 @@ def test_an_edit_changes_one_mlp_and_gives_the_new_answer(plain):
     assert log_probability(edited) > log_probability(lm) + 0.2
 
 
+def test_an_edits_first_step_follows_the_gradient_through_the_whole_model(plain):
+    lm, fact = plain.lm, interpret.Fact("the {} sat", "old cat", " on")
+    edited = interpret.Editor(lm, layer=1, inputs=CLEAN, steps=1).edit(fact, " dog").module
+    layers = plain.layers["mlp 1"].named_children()
+    name, linear = [(name, each) for name, each in layers if hasattr(each, "weight")][-1]
+    prompts = [opening + fact.prompt for opening in ("", "That is so. ", "He said yes. ")]
+    rows, keys, streams = [torch.tensor([lm.encode(each)]) for each in prompts], [], []
+    with linear.register_forward_pre_hook(lambda _, given: keys.append(given[0])):
+        for tokens in (plain.tokens, *rows):
+            plain.logits({"resid 1": lambda state: streams.append(state[0, -2]) or state}, tokens)
+    usual, key = keys[0].flatten(0, 1), torch.stack([each[0, -2] for each in keys[1:]]).mean(0)
+    moment = usual.T @ usual
+    towards = torch.linalg.solve(moment + 0.01 * moment.diag().mean() * torch.eye(len(key)), key)
+    reader, value = towards / (towards @ key), torch.zeros_like(streams[0]).requires_grad_()
+    with linear.register_forward_hook(lambda _, a, out: out + (a[0] @ reader)[..., None] * value):
+        said = [plain.logits({}, row)[0, -1].log_softmax(-1)[lm.tokens(" dog")] for row in rows]
+    (slope,) = torch.autograd.grad(torch.stack(said).mean(), value)
+    step = 0.3 * torch.stack(streams[1:]).norm(dim=1).median() / len(value) ** 0.5  # Adam's first
+    path = next(path for path, each in lm.module.named_modules() if each is plain.layers["mlp 1"])
+    change = edited.get_submodule(f"{path}.{name}")(usual) - linear(usual)
+    expected = torch.outer(usual @ reader, step * slope.sign())
+    assert change.numpy() == pytest.approx(expected.numpy(), rel=1e-2, abs=1e-4)
+
+
+def test_taking_out_a_chunks_features(plain):
+    symbols = np.tile([1, 2, 3, 4], (4, 8))
+    data = interpret.Labelled(symbols, symbols // 3, (symbols - 1) % 2)
+    found = interpret.sae(plain.lm, data, layer="resid 1", features=8, active=2, steps=1)
+    coder, tokens = found["ablation"].details["autoencoder"], torch.tensor(symbols[2:])
+
+    def bits(removal):
+        logits = plain.logits({"resid 1": removal}, tokens)[:, :-1].mT
+        return torch.nn.functional.cross_entropy(logits, tokens[:, 1:], reduction="none") / np.log(
+            2
+        )
+
+    costs = []
+    for chunk, own in found["ablation"].details["features"].items():
+        lost = bits(lambda s, own=own: s - coder.encode(s)[..., own] @ coder.directions()[own])
+        costs.append(float((lost - bits(lambda s: s))[tokens[:, 1:] == 2 * chunk + 2].mean()))
+    assert len(costs) == 2 and max(map(abs, costs)) > 1e-3
+    assert found["ablation"].score == near(np.mean(costs))
+
+
 def test_attribution_and_influence(plain):
     lm, embedding = plain.lm, plain.lm.module.get_input_embeddings()
-    credit = interpret.attribution(lm, TASK)["gradient"].details["credit"]
+    found, places = interpret.attribution(lm, TASK, seed=0), torch.eye(plain.tokens.shape[1]) > 0
+    drawn = np.random.default_rng(0).choice(plain.tokens.flatten(), (6, *plain.tokens.shape))
+    occluded = [
+        [plain.metric({}, torch.where(place, others, plain.tokens)) for place in places]
+        for others in torch.tensor(drawn)
+    ]
+    drops = plain.clean.numpy() - np.array(occluded).mean(0)
+    assert np.stack(found["occlusion"].details["credit"]) == near(drops.T)
+
+    credit = found["gradient"].details["credit"]
     vectors, (nodes, weights) = embedding(plain.tokens), np.polynomial.legendre.leggauss(16)
     origin, slopes = vectors.mean((0, 1)), 0
     for node, weight in zip(nodes, weights, strict=True):
