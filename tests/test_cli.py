@@ -253,7 +253,7 @@ def test_users_text_stays_text(run_experiment, results, tmp_path, capsys):
 def test_published_curves_are_drawn_beside_ours(train, evaluate, results, public_data):
     assert train(*SMALL) == 0
     assert evaluate(f"published={public_data('published/kl_curves.csv')}") == 0
-    assert "hcm (published)" in (results / "report/index.html").read_text()
+    assert "Rational HCM (published)" in (results / "report/index.html").read_text()
 
 
 @pytest.mark.gpu

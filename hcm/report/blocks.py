@@ -10,6 +10,8 @@ from matplotlib.figure import Figure as Drawing
 
 from hcm.results.cell import Cell
 
+MODEL_COLUMNS = ("model", "against", "minus", "better", "learner", "method")
+
 
 @dataclass
 class Heading:
@@ -32,7 +34,8 @@ class Text:
 class Table:
     """The page shows the first `shown` rows. `csv` names a file that gets all of them.
 
-    With `latex`, it is also written as NAME.tex. Every ranking should be.
+    With `latex`, it is also written as NAME.tex. Every ranking should be. The page and LaTeX
+    give the labels in `MODEL_COLUMNS` their readable names, and the CSV file keeps the labels.
     """
 
     name: str  # its key in wandb

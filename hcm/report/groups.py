@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from hcm.core.storage import digest
+from hcm.report.models import model_order
 from hcm.results.cell import Cell
 from hcm.results.identity import CommonTerms, canonical, content
 
@@ -88,8 +89,6 @@ def _label(cells: list[Cell], terms: CommonTerms) -> None:
 
 def group(cells: Sequence[Cell]) -> list[Group]:
     """Sort cells into groups, and label them."""
-    from hcm.report.style import model_order  # matplotlib is slow to load, and `summary` needs none
-
     terms = CommonTerms(cells)
     studies: dict[str, dict[str, list[Cell]]] = defaultdict(lambda: defaultdict(list))
     for cell in cells:
@@ -153,6 +152,6 @@ def summary(cells: Sequence[Cell]) -> str:
         if not can_be_averaged(frame):
             shown = f"{len(frame):,} scores"
         elif len(own) > 1:
-            about.append(f"mean of {len(own)} cells")
+            about.append(f"mean of {len(own)} results")
         lines.append(f"{', '.join(filter(None, about))}: {shown}")
     return "\n".join(lines)

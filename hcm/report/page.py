@@ -18,6 +18,7 @@ from hcm.core.storage import StrPath, replacing
 from hcm.core.version import __version__
 from hcm.report import blocks, exports
 from hcm.report.groups import Group, group
+from hcm.report.models import OURS, config_name, is_ours, readable
 from hcm.report.style import house_style
 from hcm.report.wording import counted
 from hcm.results.runs import commands, missing
@@ -39,6 +40,7 @@ class _Folder:
     def __init__(self, path: Path) -> None:
         self.path, self._taken = path, set[str]()
         self.tables: dict[str, list[pd.DataFrame]] = defaultdict(list)
+        self.models: set[str] = set()  # the labels that the page's tables show
 
     def write(self, name: str, content: bytes) -> str:
         stem, _, suffix = re.sub(r"[^\w.-]+", "_", name).rpartition(".")
@@ -58,20 +60,30 @@ class _Folder:
             (self.path / Path(name).name).unlink(missing_ok=True)
         record.write_text("\n".join(sorted(self._taken)), encoding="utf-8")
 
+    def _named(self, frame: pd.DataFrame) -> pd.DataFrame:
+        labels = {
+            name: frame[name].map(exports.shown) for name in blocks.MODEL_COLUMNS if name in frame
+        }
+        self.models.update(*labels.values())
+        return frame.assign(**{name: own.map(readable) for name, own in labels.items()})
+
     def add(self, block: blocks.Block, condition: str) -> dict[str, Any]:
         shown: dict[str, Any] = {"kind": type(block).__name__, "block": block}
         if isinstance(block, blocks.Figure):
             images = {kind: _image(block, kind) for kind in ("png", "pdf", "svg")}
             shown["files"] = {k: self.write(f"{block.name}.{k}", v) for k, v in images.items()}
             shown["data"] = base64.b64encode(images["png"]).decode()
-            shown["width"] = round(block.drawing.get_figwidth() * 100)
+            shown["width"] = round(block.drawing.get_figwidth() * 120)
         elif isinstance(block, blocks.File):
             shown["name"] = self.write(block.name, block.content)
         elif isinstance(block, blocks.Table):
-            head = block.frame.head(block.shown).astype(object)
+            frame = self._named(block.frame) if block.shown or block.latex else block.frame
+            head = frame.head(block.shown).astype(object)
             shown["rows"] = [list(map(exports.shown, row)) for row in head.itertuples(index=False)]
+            ours = [is_ours(str(label)) for label in block.frame.get("model", [])[: block.shown]]
+            shown["bold"] = [at for at, own in enumerate(ours) if any(ours) and not own]
             if block.latex:
-                content = exports.latex_bytes(block.frame, block.caption)
+                content = exports.latex_bytes(frame, block.caption)
                 shown["latex"] = self.write(f"{block.name}.tex", content)
             if block.csv:
                 extra = {"condition": condition} if condition else {}
@@ -137,9 +149,11 @@ def write_page(
     template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(
         files("hcm.report").joinpath("page.html").read_text(encoding="utf-8")
     )
+    named = {*map(config_name, folder.models), *(cell.model for cell in contents.cells)}
     html = template.render(
         sections=parts,
         warnings=warnings,
+        models={name: look.name for name, look in OURS.items() if name in named},
         commands=commands(store.root, [cell.key for cell in contents.cells]),
         versions=_versions(groups) or [__version__],
     )

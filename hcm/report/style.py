@@ -1,7 +1,6 @@
 """The look of every figure: one colour and marker per model, and text that stays text."""
 
 import unicodedata
-import zlib
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
@@ -9,6 +8,8 @@ from typing import Any
 import matplotlib
 from matplotlib import font_manager
 from matplotlib.figure import Figure
+
+from hcm.report.models import config_name, look, readable
 
 # All colours are Okabe and Ito's or Paul Tol's, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN = "#0072B2", "#D55E00", "#009E73"
@@ -24,82 +25,25 @@ MANY = (
 PALE = ("#77AADD", "#EE8866", "#EEDD88", "#FFAABB", "#99DDFF", "#44BB99", "#BBCC33", "#C9B3E6")
 COLUMN, PAGE = 3.4, 7.0  # the widths of a journal's column and page, in inches
 
-# A model that is not listed gets a colour and a marker by its name.
-_MODELS = {
-    "hcm": ("#0072B2", "o"),
-    "hcm_online": ("#56B4E9", "s"),
-    "hcm_context": ("#004488", "H"),
-    "hcm_compressive": ("#009E73", "D"),
-    "hcm_flexible": ("#117733", "*"),
-    "hybrid": ("#CC3311", "s"),
-    "hcm_grid": ("#0072B2", "o"),
-    "hcm_grid_online": ("#56B4E9", "s"),
-    "rnn": ("#D55E00", "^"),
-    "rnn_frames": ("#D55E00", "^"),
-    "rnn_paper": ("#E69F00", "v"),
-    "gru": ("#882255", "<"),
-    "elman": ("#CC79A7", ">"),
-    "transformer": ("#AA4499", "P"),
-    "hcm_no_chunks": ("#88CCAA", "d"),
-    "rnn_tuned": ("#A03000", "^"),
-    "rnn_figure2": ("#DDCC77", "v"),
-    "transformer_tuned": ("#661166", "P"),
-    "hnet": ("#EE7733", "h"),
-    "pretrained": ("#CC6677", "o"),
-    "ssm": ("#EE99AA", "8"),
-    "ppm": ("#555555", "x"),
-    "ngram": ("#332288", "X"),
-    "bigram": ("#EE3377", "X"),
-    "bigram_additive": ("#777777", "d"),
-    "hmm": ("#999933", "h"),
-    "hmm_ensemble": ("#666633", "H"),
-    "bpe": ("#44AA99", "p"),
-    "parser": ("#8C6D31", "*"),
-    "oracle": ("#000000", ""),
-}
-# None of these is near those of the paper's models.
-_OTHER_COLOURS = ("#EE3377", "#661100", "#997700", "#777777")
-_OTHER_MARKERS = ("1", "2", "3", "4", "+")
 _DASHES = ("--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
 _WIDE_FONTS = ("Noto Sans CJK", "Source Han", "WenQuanYi", "Arial Unicode", "Microsoft YaHei")
 
 
-def _model(label: str) -> str:
-    return label.partition(" (")[0]
-
-
-def model_order(label: str) -> tuple[int, str]:
-    known = list(_MODELS)
-    return (known.index(_model(label)) if _model(label) in known else len(known), label)
-
-
 def colour(label: str) -> str:
-    if _model(label) in _MODELS:
-        return _MODELS[_model(label)][0]
-    return _by_name(label, _OTHER_COLOURS)
-
-
-def _marker(label: str) -> str:
-    if _model(label) in _MODELS:
-        return _MODELS[_model(label)][1]
-    return _by_name(label, _OTHER_MARKERS)
-
-
-def _by_name(label: str, choices: tuple[str, ...]) -> str:
-    return choices[zlib.crc32(_model(label).encode()) % len(choices)]
+    return look(label).colour
 
 
 def line_style(label: str, peers: Any = ()) -> dict[str, Any]:
     """Arguments for `plot`. Variants of one model among the `peers` get different dashes."""
-    variants = sorted({peer for peer in [*peers, label] if _model(peer) == _model(label)})
-    nth = variants.index(label)
-    if _model(label) == "oracle":  # its line is never solid
+    model = config_name(label)
+    nth = sorted({peer for peer in [*peers, label] if config_name(peer) == model}).index(label)
+    if model == "oracle":  # its line is never solid
         nth += 1
     return {
         "color": colour(label),
-        "marker": _marker(label),
+        "marker": look(label).marker,
         "linestyle": _DASHES[(nth - 1) % len(_DASHES)] if nth else "-",
-        "label": printable(label),
+        "label": printable(readable(label)),
     }
 
 

@@ -3,7 +3,8 @@
 `build` yields blocks. The cells given to it differ only in their axes and their `label`, so it
 cannot rank across tracks. The module may ask for more: with `POOLS_SEEDS = True` they also differ
 in their `seed`, and with `BOTH_TRACKS = True` in their `track`. Its `table(cells)`, if it has
-one, is its CSV file in place of the cells' rows.
+one, is its CSV file in place of the cells' rows, and `CSV = None` asks for no such file. Its
+`answer(cells)`, if it has one, sums up one track, and the section opens with that of each track.
 """
 
 import importlib
@@ -13,15 +14,18 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from hcm.report.models import readable
 from hcm.results.cell import Cell
 
 if TYPE_CHECKING:
     from hcm.report.blocks import Block
 
 _FIRST = ("own_file", "benchmark", "chunk_growth")
-_TRACKS = {
-    "frozen": "Frozen track: no model learns from the held-out data.",
-    "adaptive": "Adaptive track: models also learn from the past of each held-out sequence.",
+TRACK_RULES = {
+    "frozen": "In the frozen track, a model may carry a state through a held-out sequence, "
+    "but learns nothing from it.",
+    "adaptive": "In the adaptive track, a model may also learn from the past of the held-out "
+    "sequence that it is reading, and forgets that before the next.",
 }
 
 
@@ -63,23 +67,26 @@ def blocks_of(study: str, cells: list[Cell]) -> Iterator["Block"]:
     from hcm.report.groups import rows
 
     module = _module(study)
+    if module:
+        yield from _built(module, cells)
+    if not (name := getattr(module, "CSV", f"{study}.csv")):
+        return
     table = getattr(module, "table", rows)(cells)
-    name = getattr(module, "CSV", f"{study}.csv")
     last = [column for column in ("track", "seed") if column in table]
     if columns := getattr(module, "COLUMNS", None):
         table = table.reindex(columns=list(dict.fromkeys([*columns, *cells[0].axes, *last])))
-    if module:
-        yield from _built(module, cells)
     yield Table("rows", table, "All numbers of this section:", name, shown=0 if module else 200)
 
 
 def _built(module: ModuleType, cells: list[Cell]) -> Iterator["Block"]:
     """Build the section once for each track and seed that the module does not take together."""
-    from hcm.report.blocks import Text
+    from hcm.report.blocks import Answer, Text
     from hcm.report.groups import by_track
 
     tracks = {None: cells} if getattr(module, "BOTH_TRACKS", False) else by_track(cells)
     seeds = sorted({cell.seed for cell in cells})
+    if hasattr(module, "answer"):
+        yield from map(Answer, filter(None, map(module.answer, tracks.values())))
     for track, in_track in tracks.items():
         marks: dict[str, Any] = {"track": track} if len(tracks) > 1 else {}
         if len(seeds) == 1 or getattr(module, "POOLS_SEEDS", False):
@@ -90,7 +97,7 @@ def _built(module: ModuleType, cells: list[Cell]) -> Iterator["Block"]:
                 if own := [cell for cell in in_track if cell.seed == seed]:
                     yield from _marked(module.build(own), marks | {"seed": seed}, track)
         if track:
-            yield Text(" ".join([_TRACKS[track], *_adaptations(in_track)]))
+            yield Text(" ".join([TRACK_RULES[track], *_adaptations(in_track)]))
 
 
 def _marked(
@@ -100,7 +107,8 @@ def _marked(
     from hcm.report.blocks import Figure, Heading, Table
 
     if marks:
-        yield Heading(", ".join(f"{name} {value}" for name, value in marks.items()).capitalize())
+        words = (f"the {v} track" if k == "track" else f"{k} {v}" for k, v in marks.items())
+        yield Heading(", ".join(words).capitalize())
     suffix = "_adaptive" if marks.get("track") == "adaptive" else ""
     suffix += f"_seed{marks['seed']}" if "seed" in marks else ""
     for block in blocks:
@@ -130,5 +138,6 @@ def _adaptations(cells: list[Cell]) -> list[str]:
     ways: dict[str, dict[str, None]] = {}
     for cell in cells:
         if cell.adaptation not in (None, "none"):
-            ways.setdefault(str(cell.adaptation), {})[cell.label] = None
-    return [f"{', '.join(labels)}: {way}." for way, labels in ways.items()]
+            ways.setdefault(str(cell.adaptation), {})[readable(cell.label)] = None
+    each = "; ".join(f"{', '.join(labels)}: {way}" for way, labels in ways.items())
+    return [f"How each adapts. {each}."] if ways else []

@@ -14,6 +14,7 @@ from hcm.data.generators.hierarchy import Hierarchy
 from hcm.report.blocks import Block, Figure, Table, Text
 from hcm.report.curves import draw_curves, shared_legend
 from hcm.report.groups import rows
+from hcm.report.models import readable
 from hcm.report.style import GREY, colour, panels, printable
 from hcm.report.wording import plus_minus
 from hcm.results.cell import Cell
@@ -111,7 +112,7 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
         mean, low, high = interval(own["size"])
         row[2].barh(place, mean, color=colour(label))
         row[2].hlines(place, low, high, color="black", linewidth=1)
-    labels = [printable(label, 24) for label in rates.variant.unique()]
+    labels = [printable(readable(label), 24) for label in rates.variant.unique()]
     row[2].set_yticks(range(len(labels)), labels)
     row[2].set(title="Rate of growth", xlabel="Size gained per 100 symbols")
     row[2].invert_yaxis()

@@ -16,6 +16,7 @@ from hcm.data.source import HasReading
 from hcm.report.blocks import Block, Figure, Table, Text
 from hcm.report.groups import rows
 from hcm.report.hierarchy import ChunkRecord, chunk_records, chunk_table
+from hcm.report.models import readable
 from hcm.report.style import GREY, colour, panels, printable
 from hcm.report.wording import plus_minus
 from hcm.results.cell import Cell
@@ -164,7 +165,7 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
                 .rename(columns={"chunk": "motif"})
             )
             table.insert(0, "model", cell.label)
-            caption = f"The motifs of {cell.label} that cover most of its training data."
+            caption = f"The motifs of {readable(cell.label)} that cover most of its training data."
             yield Table(f"found_{cell.label}", table, caption, "motifs_found.csv", shown=6)
 
 
@@ -180,7 +181,7 @@ def _bars(frame: pd.DataFrame, uniform: float) -> Figure:
             axes.hlines(place, low, high, color="black", linewidth=1)
         axes.axvline(uniform, color=GREY, linewidth=0.8)
         axes.set(title=test.capitalize(), xlabel="Held-out bits per symbol")
-    row[0].set_yticks(range(len(labels)), [printable(label, 30) for label in labels])
+    row[0].set_yticks(range(len(labels)), [printable(readable(label), 30) for label in labels])
     row[0].invert_yaxis()
     caption = "Open bars are plain, filled bars projected. The grey line is a uniform guess."
     return Figure("motifs", figure, caption)

@@ -16,6 +16,7 @@ from hcm.grid.chunk import GridChunk
 from hcm.report.blocks import Block, Figure, Heading, Table, Text
 from hcm.report.grid_pictures import draw_image_hierarchy, layout
 from hcm.report.groups import rows
+from hcm.report.models import readable
 from hcm.report.style import panels
 from hcm.report.wording import plus_minus
 from hcm.results.cell import Cell
@@ -149,6 +150,7 @@ def _scores(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _ranking(frame: pd.DataFrame) -> Iterator[Text]:
     bits = frame.pivot_table("bits", ["hierarchy", "seed", "graph"], "variant")
+    bits = bits.rename(columns=readable)
     best, *others = bits.mean().sort_values().index
     gaps = []
     for other in others:
@@ -213,6 +215,6 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
             "visual_images", _truth(shown[0]), "The first draw, and how often each was seen."
         )
     for cell in shown:
-        yield Heading(f"What {cell.label} learned")
+        yield Heading(f"What {readable(cell.label)} learned")
         caption = "Lines run up from parts to their whole. The true images are blue, and named."
         yield Figure(f"visual_hierarchy_{cell.label}", _stages(cell), caption)

@@ -14,11 +14,20 @@ from hcm.core.capabilities import HasSize, can
 from hcm.core.errors import InputError, as_list, check_int
 from hcm.core.tracks import TRACKS
 from hcm.data.catalogue import pautomac
-from hcm.report.blocks import Answer, Block, Figure, Table, Text
+from hcm.report.blocks import Block, Figure, Table, Text
 from hcm.report.groups import rows
+from hcm.report.models import readable
 from hcm.report.wording import counted, with_interval
 from hcm.results.cell import Cell
-from hcm.studies.prediction.ranking import by_model, leader, ngram_label, rank, ratio, shown
+from hcm.studies.prediction.ranking import (
+    by_model,
+    leader,
+    ngram_label,
+    rank,
+    ratio,
+    shown,
+    standing,
+)
 from hcm.studies.prediction.suite.control import controls
 from hcm.studies.prediction.suite.figures import ratio_map
 
@@ -101,13 +110,17 @@ class Automata:
         }
 
 
+def answer(cells: list[Cell[Result]]) -> str:
+    frame = rows(cells)
+    verdicts = rank(by_model(frame, "gap", "problem"), None)["verdict"]
+    problems = counted(frame["problem"].nunique(), "problem")
+    return f"In the {cells[0].track} track, on {problems}, {leader(verdicts)}.{standing(verdicts)}"
+
+
 def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     frame = rows(cells)
     models = by_model(frame, "gap", "problem")
     ranking = rank(models, None)
-    yield Answer(
-        f"On {counted(frame['problem'].nunique(), 'problem')}, {leader(ranking['verdict'])}."
-    )
     yield Text(
         "The score is a model's perplexity on the test strings, weighted by their true "
         "probabilities. The gap is that minus the true machine's own score, so 0 is perfect. "
@@ -122,12 +135,14 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     yield Table("automata_ranking", table, caption, latex=True)
     for label, control in controls(models).items():
         yield Text(
-            f"What chunks add: the ratio of the gap of {label} to that of {control}, which has no "
-            f"chunks, is {with_interval(ratio(models[label], models[control]), '.2f')}."
+            f"What chunks add: the ratio of the gap of {readable(label)} to that of "
+            f"{readable(control)} is {with_interval(ratio(models[label], models[control]), '.2f')}."
         )
     gaps = np.exp(pd.DataFrame({label: models[label].logs for label in ranking.index}))
     best = frame.groupby("problem")["best"].first().map("{:.3f}".format)
-    table = pd.concat([best.rename("best possible score"), gaps], axis="columns")
+    table = pd.concat(
+        [best.rename("best possible score"), gaps.rename(columns=readable)], axis="columns"
+    )
     yield Table("gaps", table.reset_index(), "The gap on each problem.")
     if len(models) > 1 and (ngram := ngram_label(frame)):
         drawing = ratio_map(gaps.T / gaps[ngram], "Gap ÷ the n-gram's", span=10)

@@ -3,19 +3,27 @@
 The mean of a model is geometric: over its seeds within each data set, and then over data sets.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from hcm.report.models import is_ours, readable
 from hcm.report.wording import listed, with_interval
 from hcm.stats.bootstrap import ratio_of_sums
 from hcm.stats.intervals import interval
 
 LEAST = 1e-9  # stands for no loss at all, in logarithms and ratios
 Estimate = tuple[float, float, float]  # a value, and the ends of its 95% interval
+MOST_PLACED = 3  # models whose places an answer gives
+_STANDING = {
+    "best": "",
+    "tie": ", but not significantly behind the leader",
+    "behind": ", significantly behind the leader",
+    "untested": "",
+}
 
 
 @dataclass(frozen=True)
@@ -140,12 +148,40 @@ def shown(ranking: pd.DataFrame, measure: str, form: str = ".3f") -> pd.DataFram
 
 
 def leader(verdicts: pd.Series) -> str:
-    """As "gru leads, in a tie with ppm and hmm", from the verdicts by model, the best first."""
+    """As "GRU leads, in a tie with PPM and HMM", from the verdicts by model, the best first."""
+    verdicts = verdicts.rename(readable)
     ranked, tied = verdicts.index[verdicts != "not ranked"], verdicts.index[verdicts == "tie"]
     if len(ranked) < 2:
         return f"only {ranked[0]} has every score" if len(ranked) else "no model has every score"
     others = listed(tied) if len(tied) <= 4 else f"{len(tied)} others"
     return f"{ranked[0]} leads" + (f", in a tie with {others}" if len(tied) else "")
+
+
+def standing(
+    verdicts: pd.Series, own: Iterable[str] | None = None, to_best: pd.Series | None = None
+) -> str:
+    """Where the user's models stand, as sentences to follow that on the `leader`.
+
+    They are those in `own`, and by default those that are not ours. `to_best` has the ratios of
+    their bits to the leader's.
+    """
+    more = {} if to_best is None else (to_best - 1).iloc[1:].map(" with {:.1%} more bits".format)
+    ranked = verdicts[verdicts != "not ranked"]
+    labels = {label for label in verdicts.index if not is_ours(label)} if own is None else set(own)
+    if len(verdicts) < 2:
+        return ""
+    sentences = [
+        f" Your {readable(label)} is number {place} of {len(ranked)}{more.get(label, '')}"
+        f"{_STANDING[verdict]}."
+        for place, (label, verdict) in enumerate(ranked.items(), 1)
+        if label in labels
+    ]
+    sentences += [
+        f" Your {readable(label)} lacks some scores, and is not ranked."
+        for label in verdicts.index.difference(ranked.index)
+        if label in labels
+    ]
+    return "".join(sentences[:MOST_PLACED])
 
 
 def ngram_label(rows: pd.DataFrame) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from hcm.report.blocks import Block, Heading, Table, Text
 from hcm.report.groups import rows
 from hcm.report.hierarchy import chunk_table
+from hcm.report.models import readable
 from hcm.results.cell import Cell
 
 TITLE = "Birdsong and text, each as one sequence"
@@ -24,5 +25,7 @@ def build(cells: list[Cell]) -> Iterator[Block]:
             if cell.axes["dataset"] == dataset and cell.result["chunks"]:
                 table = chunk_table(cell.result["chunks"]).query("length > 1")
                 table = table.assign(dataset=dataset, variant=cell.label)
-                caption = f"The chunks of {cell.label} that cover most of the training symbols."
+                caption = (
+                    f"The chunks of {readable(cell.label)} that cover most of the training symbols."
+                )
                 yield Table("real_chunks", table, caption, "real_chunks.csv", shown=5)

@@ -35,7 +35,7 @@ def test_the_experiment_measures_everything_beside_its_controls(run_experiment):
     assert set(probes["control_name"]) == {"untrained network", "control task", "current symbol"}
     assert (probes["score"] != probes["control"]).any()
     page = (report / "index.html").read_text(encoding="utf-8")
-    assert "Do the networks chunk?" in page and "rnn (one hierarchy, so no intervals): " in page
+    assert "Do the networks chunk?" in page and "LSTM (one hierarchy, so no intervals): " in page
     assert (report / "interpret.png").exists() and (report / "interpret_pca.png").exists()
 
 
@@ -118,13 +118,15 @@ def words(das=(0.9,) * 4, probe=(0.9,) * 4, behaviour=(0.9,) * 4, output=False, 
 
 def test_the_answer_follows_from_the_numbers():
     level, noisy = (0.5,) * 4, (0.9, 0.4, 0.9, 0.4)
-    assert "rnn (4 hierarchies): yes." in words() and "Every method" in words()
+    assert "LSTM (4 hierarchies): yes." in words() and "Every method" in words()
     assert "no sign of it." in words(level, level, level)
     assert "in part." in words(das=(0.55,) * 4)  # sure, but slight
     assert "in part." in words(das=(0.9,))
     assert "no answer" in words(das=())
     unsure = words(probe=noisy)
-    assert "in part." in unsure and "not beat all of their controls: probe (chunk) on rnn" in unsure
+    assert (
+        "in part." in unsure and "not beat all of their controls: probe (chunk) on LSTM" in unsure
+    )
     assert "0.65 ± 0.46, not clearly above untrained network (0.50)" in unsure
     assert "0.20 ± 0.00, below untrained network" in words(probe=(0.2,) * 4)
 

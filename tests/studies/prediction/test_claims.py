@@ -36,7 +36,8 @@ def shown(cells):
 def test_each_claim_can_hold_fail_or_stay_undecided():
     (bits, kl), compact, _ = shown(made_up(lambda depth, length: 0.05 * depth * (length == 100)))
     assert bits == (
-        "rnn against hcm, in excess bits. Lead: HCM is ahead at 100; undecided at 3,000 symbols. "
+        "LSTM against Rational HCM, in excess bits. "
+        "Lead: HCM is ahead at 100; undecided at 3,000 symbols. "
         "Slope: HCM gains with depth at 100; undecided at 3,000 symbols."
     )
     assert "HCM is behind at 100;" in kl and "HCM loses with depth at 100;" in kl

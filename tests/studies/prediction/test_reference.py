@@ -59,7 +59,7 @@ def test_a_users_model_is_ranked_among_them(public_data, run_experiment):
     assert set(table.track) == {"frozen"} and set(table.dataset) == {"jigs"}
     assert list(table.fit_cpu_seconds.notna()) == list(~table.reference)
     page = (report / "index.html").read_text(encoding="utf-8")
-    assert "hcm (your settings) is number " in page
+    assert "Your Rational HCM (your settings) is number " in page
 
 
 def test_they_are_reproduced_and_join_only_the_same_data_caps_and_protocol(

@@ -59,7 +59,7 @@ def test_groups_with_a_shared_lexicon(run_experiment, lab, tmp_path):
     assert counts.loc[("'=s1.0", "<b>B", best.chunk), "count"] == song.count(best.chunk)
     page = (report / "index.html").read_text(encoding="utf-8")
     assert "(8) and &lt;b&gt;B (8). 1 recording without a row in the table was left out" in page
-    assert "The groups differ" in page and "<b>" not in page and "<td>ngram</td>" in page
+    assert "The groups differ" in page and "<b>" not in page and "<td>N-gram</td>" in page
     assert "no row in the table (1): A/stray.txt" in page and "recording (1): lost.txt" in page
     assert "line 19 (odd.txt)" in page
     figures = {path.name.partition("_")[0] for path in report.glob("*.pdf")}

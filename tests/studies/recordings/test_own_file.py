@@ -10,6 +10,7 @@ from analysis.simulated import frames as by_frame
 from hcm.report.blocks import Answer, Figure, Text
 from hcm.report.groups import group
 from hcm.report.style import house_style
+from hcm.report.wording import opening_count
 from hcm.results.store import Store
 from hcm.studies import sections
 
@@ -35,10 +36,10 @@ def test_the_report_on_a_markov_chain_does_not_mislead(run_experiment, frames):
     report = run_experiment(*frames(0), "data.column=label", "model=hcm", "study.resamples=4")
     page = (report / "index.html").read_text(encoding="utf-8")
     assert "no sign that the data hold more than transitions" in page
-    assert "<td>ngram</td>" in page
+    assert "<td>N-gram</td>" in page
     chunks, parse = pd.read_csv(report / "chunks.csv"), pd.read_csv(report / "parse.csv")
     longer = (chunks.length > 1).sum()
-    assert f"{parse.chunk[parse.length > 1].nunique()} chunks cover" in page
+    assert f"{opening_count(parse.chunk[parse.length > 1].nunique(), 'chunk')} cover" in page
     assert f"<td>{longer}</td>" in page
     text = "|".join(parse.groupby("sequence").chunk.sum())
     for chunk, count in zip(chunks.chunk, chunks.occurrences, strict=True):
@@ -59,7 +60,7 @@ def test_a_motif_is_more_than_transitions(run_experiment, frames, holdout):
     report = run_experiment("-m", *frames(0.03), *options, "study.resamples=0")
     page = (report / "index.html").read_text(encoding="utf-8")
     assert page.count("The data hold more than transitions") == 2
-    assert ("hcm_compressive without chunks" in page) == bool(holdout)
+    assert ("Compressive HCM without chunks" in page) == bool(holdout)
     assert ("learned anew on half" in page) == (not holdout)
 
 
@@ -125,7 +126,7 @@ def test_the_answer_says_when_a_finding_would_rest_on_flicker(judged):
     labels = by_frame(walk(without_stays(random_chain(rng)), 4000, rng), rng, flicker=0.4)
     rows = ["label", *labels]
     cell, passing = judged(rows, "data.column=label", "data.collapse=true", suffix="csv")
-    assert not passing and "would rest on flicker" in answer(cell)
+    assert not passing and "may be due to flicker" in answer(cell)
 
 
 def test_a_report_opens_with_its_answer_and_ends_with_its_methods(judged, evaluate, results):

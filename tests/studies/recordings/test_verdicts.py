@@ -15,8 +15,8 @@ from hcm.studies.recordings.words.scoring import Scores
     [
         (0.01, "", "The data hold more than transitions.", None),
         (0.2, "transitions", "There is no sign", None),
-        (0.2, "flicker", "There is no sign", "rest on flicker"),
-        (0.2, "durations", "There is no sign", "rest on how long labels last"),
+        (0.2, "flicker", "There is no sign", "due to flicker"),
+        (0.2, "durations", "There is no sign", "due to how long labels last"),
     ],
 )
 def test_more_than_transitions(q, explained_by, answer, rests_on):
@@ -78,7 +78,7 @@ def own_lexicons(lead, effect):
 
 @pytest.mark.parametrize(
     ("lead", "best", "test"),
-    [(ABOVE, "hcm", "beats all"), (BELOW, "ngram", "beats all"), (MIXED, "hcm", "told from ngram")],
+    [(ABOVE, "HCM", "beats all"), (BELOW, "N-gram", "beats all"), (MIXED, "HCM", "from N-gram")],
 )
 def test_the_best_model_of_a_cohort(lead, best, test):
     text = said("cohort", own_lexicons(lead, 0), "fewest bits")
@@ -100,10 +100,10 @@ def watcher(model, rhos, beta=20, gain=50):
 
 @pytest.mark.parametrize(
     ("lead", "best", "test"),
-    [(ABOVE, "hcm", "beats all"), (BELOW, "rnn", "beats all"), (MIXED, "hcm", "told from rnn")],
+    [(ABOVE, "GRU", "beats all"), (BELOW, "LSTM", "beats all"), (MIXED, "GRU", "told from LSTM")],
 )
 def test_the_best_predictor_of_reaction_times(lead, best, test):
-    text = said("human", [watcher("hcm", lead), watcher("rnn", 0 * lead)], "highest mean")
+    text = said("human", [watcher("gru", lead), watcher("rnn", 0 * lead)], "correlates best")
     assert f"surprisal of {best}." in text and test in text and f"BIC is that of {best}." in text
 
 
@@ -113,7 +113,7 @@ def test_no_model_is_the_best_unless_it_explains_reaction_times(beta, gain):
     text = said("human", cells, "participants")
     assert text.startswith("No model's") and ("predictable trials" in text) == (beta < 0)
     cells[1] = watcher("rnn", 0 * ABOVE)
-    assert "surprisal of rnn. No other" in said("human", cells, "participants")
+    assert "surprisal of LSTM. No other" in said("human", cells, "participants")
 
 
 @pytest.mark.parametrize(

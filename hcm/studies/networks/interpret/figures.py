@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from hcm.report.curves import shared_legend
+from hcm.report.models import readable
 from hcm.report.style import DARK_GREY, LIGHT_GREY, MANY, line_style, panels, printable
 from hcm.stats.intervals import interval
 from hcm.studies.networks.interpret.verdicts import MEASURES, LayerScores
@@ -39,7 +40,7 @@ def scores_figure(found: dict[tuple[str, str], dict[str, list[LayerScores]]]) ->
                     axes.hlines(len(names) + shift, low, high, color=style["color"], linewidth=1.2)
                     axes.plot(mean, len(names) + shift, **style)
                 level = re.sub(r"^layers\.(\d+).*", r"\1", each.layer)
-                names.append(f"{printable(label, 16)} {printable(level, 12)}".strip())
+                names.append(f"{printable(readable(label), 18)} {printable(level, 12)}".strip())
         axes.set_yticks(range(len(names)), names, fontsize=8)
         axes.set(title=": ".join(key), xlabel=MEASURES[key][0], ylim=(len(names) - 0.4, -0.6))
         low, high = axes.get_xlim()
@@ -66,7 +67,7 @@ def pca_figure(pictures: dict[str, dict[str, Any]], chunks: list[TrueChunk]) -> 
             for i, colour, marker in zip(shown, MANY, _CHUNK_MARKERS, strict=False):
                 name = f"chunk {printable(chunks[i]['name'], 16)}"
                 axes.plot(*points[labels == i].T, marker, color=colour, markersize=2.5, label=name)
-            title = f"{printable(label, 16)}, {printable(layer, 24)}"
+            title = f"{printable(readable(label), 18)}, {printable(layer, 24)}"
             axes.set(title=title, xlabel="Component 1", ylabel="Component 2")
         for spare in own[len(layers) :]:
             spare.remove()

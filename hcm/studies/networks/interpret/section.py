@@ -10,6 +10,7 @@ import pandas as pd
 
 from hcm.report.blocks import Block, Figure, Heading, Table, Text
 from hcm.report.groups import rows
+from hcm.report.models import readable
 from hcm.report.wording import plus_minus
 from hcm.results.cell import Cell
 from hcm.studies.networks.interpret.figures import pca_figure, scores_figure
@@ -100,7 +101,7 @@ def _answer(found: Found, label: str, hierarchies: int) -> str:
     else:
         verdict = "yes" if all(signs) else "in part" if any(signs) else "no sign of it"
     basis = f"{hierarchies} hierarchies" if hierarchies > 1 else "one hierarchy, so no intervals"
-    return " ".join([f"{label} ({basis}): {verdict}.", *sentences])
+    return " ".join([f"{readable(label)} ({basis}): {verdict}.", *sentences])
 
 
 def _fit(own: pd.DataFrame) -> str:
@@ -119,7 +120,7 @@ def _evidence(found: Found, frame: pd.DataFrame, hierarchies: pd.Series) -> Iter
     failures = [
         f"{key[0]} ({key[1]}) on {' and '.join(labels)}"
         for key, models in picked.items()
-        if (labels := [label for label, each in models.items() if each.unbeaten])
+        if (labels := [readable(label) for label, each in models.items() if each.unbeaten])
     ]
     yield Text(
         f"These do not beat all of their controls: {'; '.join(failures)}."
@@ -180,7 +181,8 @@ def _sentence(label: str, each: LayerScores, hierarchies: int) -> str:
     kinds = (("above", beaten), ("not clearly above", level), ("below", each.ahead))
     verdicts = ", ".join(f"{words} {listed(names)}" for words, names in kinds if names)
     where = f" at {each.layer}" if each.layer else ""
-    return f"{label}{where}: {plus_minus(each.scores, 2)}{_fewer(each, hierarchies)}, {verdicts}."
+    score = f"{plus_minus(each.scores, 2)}{_fewer(each, hierarchies)}"
+    return f"{readable(label)}{where}: {score}, {verdicts}."
 
 
 def _fewer(each: LayerScores, hierarchies: int) -> str:
@@ -189,7 +191,7 @@ def _fewer(each: LayerScores, hierarchies: int) -> str:
 
 def _circuit_sizes(frame: pd.DataFrame) -> list[str]:
     return [
-        f"The circuit of {label} has {plus_minus(own['circuit_parts'], 1)} of "
+        f"The circuit of {readable(label)} has {plus_minus(own['circuit_parts'], 1)} of "
         f"{own['all_parts'].max():.0f} parts."
         for label, own in frame[frame["method"] == "circuit"].groupby("variant", sort=False)
     ] + ["Parts are heads in a Transformer, and otherwise units."]

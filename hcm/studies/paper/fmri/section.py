@@ -7,6 +7,7 @@ import pandas as pd
 
 from hcm.report.blocks import Block, Figure, Heading, Table, Text
 from hcm.report.groups import rows
+from hcm.report.models import readable
 from hcm.report.style import GREY, ORANGE, colour, panels
 from hcm.results.cell import Cell
 from hcm.studies.paper.fmri.age import age_blocks
@@ -110,7 +111,7 @@ def _histograms(frame: pd.DataFrame, label: str) -> Figure:
 def _of_one_model(cells: list[Cell[Result]]) -> Iterator[Block]:
     real = [cell for cell in cells if cell.axes["surrogate"] == 0]
     if not real:
-        yield Text("The cells of the real data are missing.")
+        yield Text("The results on the real data are missing.")
         return
     cells = [cell for cell in cells if cell.axes["test"] in {each.axes["test"] for each in real}]
     counts, label = _counts(cells), cells[0].label
@@ -143,5 +144,5 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     labels = list(dict.fromkeys(cell.label for cell in cells))
     for label in labels:
         if len(labels) > 1:
-            yield Heading(label)
+            yield Heading(readable(label))
         yield from _of_one_model([cell for cell in cells if cell.label == label])

@@ -10,6 +10,7 @@ from hcm.report.blocks import Block, Figure, Heading, Table, Text
 from hcm.report.curves import draw_curves, shared_legend
 from hcm.report.groups import rows
 from hcm.report.hierarchy import ChunkRecord, draw_hierarchies
+from hcm.report.models import readable
 from hcm.report.style import GREY, colour, line_style, panels, printable
 from hcm.report.wording import plus_minus, with_interval
 from hcm.results.cell import Cell
@@ -108,7 +109,8 @@ def _curves(frame: pd.DataFrame) -> Iterator[Block]:
                     at, mean, low, high = np.array([(n, *interval(v)) for n, v in runs[learner]]).T
                     axes.plot(at, mean, dashes, color=colour(label), label=learner, marker=".")
                     axes.fill_between(at, low, high, color=colour(label), alpha=0.15, linewidth=0)
-            axes.set(title=printable(label, 40), ylabel="Excess bits per symbol", ylim=(0, None))
+            title = printable(readable(label), 40)
+            axes.set(title=title, ylabel="Excess bits per symbol", ylim=(0, None))
             axes.legend()
         draw_curves(row[-1], own, "length", "gain")
         row[-1].axhline(0, color=GREY, linewidth=0.8, zorder=0)
@@ -138,8 +140,8 @@ def _hierarchies(cells: list[Cell[Result]]) -> Iterator[Block]:
                 yield Figure(
                     f"transfer_{name}_chunks_{cell.label}",
                     draw_hierarchies(titled, shaded=reused, most=18),
-                    f"{cell.label}, first seed. Shaded: learned before the switch, and used to "
-                    f"parse the second environment ({len(reused)} of "
+                    f"{readable(cell.label)}, first seed. Shaded: learned before the switch, and "
+                    f"used to parse the second environment ({len(reused)} of "
                     f"{len(_longer(each['before']))} chunks).",
                 )
 

@@ -9,7 +9,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure as Drawing
 
 from hcm.core.storage import unpack_array
-from hcm.report.blocks import Block, Figure, Heading, Html, Table, Text
+from hcm.report.blocks import Answer, Block, Figure, Heading, Html, Table, Text
 from hcm.report.grid_pictures import (
     Painter,
     animation,
@@ -19,7 +19,9 @@ from hcm.report.grid_pictures import (
     painter,
 )
 from hcm.report.groups import rows
+from hcm.report.models import readable
 from hcm.report.style import LIGHT_GREY, MANY, panels, printable
+from hcm.report.wording import counted
 from hcm.results.cell import Cell
 from hcm.studies.paper.video.run import Result
 
@@ -86,7 +88,7 @@ def _map(result: Result, frames: np.ndarray, paint: Painter) -> Drawing:
 
 def _chunks(cell: Cell[Result]) -> Iterator[Block]:
     result, frames = cell.result, unpack_array(cell.result["frames"])
-    yield Heading(f"What {cell.label} learned")
+    yield Heading(f"What {readable(cell.label)} learned")
     if not result["listed"]:
         yield Text(
             "No points occur together often enough to make a chunk. Play a short loop more often "
@@ -133,11 +135,28 @@ def _chunks(cell: Cell[Result]) -> Iterator[Block]:
     )
 
 
+def _answer(frame: pd.DataFrame, *, replayed: bool) -> str:
+    frame = frame.reindex(columns=list(_COLUMNS)).set_index("variant").rename(readable)
+    sentences = [
+        f"{name} found {counted(int(count), 'chunk')}."
+        for name, count in frame["chunks"].dropna().items()
+    ]
+    if len(bits := frame["bits"].dropna()):
+        verb = "has the shortest code:" if len(bits) > 1 else "needs"
+        sentences.append(
+            f"{bits.idxmin()} {verb} {bits.min():,.4g} bits a held-out frame, against "
+            f"{frame['independent_bits'].mean():,.4g} with each point coded alone."
+        )
+        if replayed:
+            sentences.append("Those frames are further showings of the loop, so this is recall.")
+    return " ".join(sentences) or "No frames were held out, so there is no score."
+
+
 def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     frame = rows(cells).sort_values("scene", key=lambda scene: scene == "crowd", kind="stable")
     given = [cell for cell in cells if "reading" in cell.result]
     if given:
-        yield Text(f"Read {given[0].result['reading']}.")
+        yield Answer(_answer(rows(given), replayed=given[0].result["replayed"]))
     table = frame.reindex(columns=list(_COLUMNS)).dropna(axis=1, how="all").rename(columns=_COLUMNS)
     caption = "Peak memory is that of the whole process so far, PyTorch included."
     if len(given) < len(cells):
@@ -147,13 +166,9 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
             f"{noise:.1%} of the pixels recoloured."
         )
     yield Table("scores", table, caption)
-    if given and (bits := rows(given).set_index("variant")["bits"].dropna()).size:
-        if len(bits) > 1:
-            yield Text(f"{bits.idxmin()} has the shortest code: {bits.min():.3g} bits per frame.")
-        if given[0].result["replayed"]:
-            yield Text(
-                "The held-out frames are further showings of the loop: this measures recall."
-            )
     for cell in given:
         if "listed" in cell.result:
             yield from _chunks(cell)
+    if given:
+        yield Heading("What was read")
+        yield Text(f"{given[0].result['reading']}.")

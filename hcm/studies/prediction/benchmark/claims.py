@@ -8,6 +8,7 @@ import pandas as pd
 
 from hcm.report.blocks import Block, Heading, Table, Text
 from hcm.report.groups import rows
+from hcm.report.models import readable
 from hcm.results.cell import Cell
 from hcm.stats.intervals import interval
 from hcm.studies.prediction.benchmark.leaderboard import REPLICATE
@@ -70,7 +71,8 @@ def _compact(found: pd.DataFrame) -> pd.DataFrame:
         name = _METRICS[row.metric]
         column = name if row.quantity == "lead" else f"slope of {name}"
         mark = "" if row.verdict == "undecided" else " *"
-        entries = table.setdefault((f"{row.network} − {row.minus}", row.length), {})
+        pair = f"{readable(row.network)} − {readable(row.minus)}"
+        entries = table.setdefault((pair, row.length), {})
         entries[column] = f"{row.mean:+.4f} ± {row.high - row.mean:.4f}{mark}"
     return pd.DataFrame(
         {"difference": pair, "length": length, **entries}
@@ -88,7 +90,8 @@ def claim_blocks(cells: list[Cell]) -> Iterator[Block]:
     yield Heading("Does HCM need less data than an RNN, and does its lead grow with depth?")
     for (network, hcm, metric), own in found.groupby(["network", "minus", "metric"], sort=False):
         lead, slope = (own[own.quantity == quantity] for quantity in _VERDICTS)
-        text = f"{network} against {hcm}, in {_METRICS[metric]}. Lead: {_sentence(lead)}"
+        text = f"{readable(network)} against {readable(hcm)}, in {_METRICS[metric]}. "
+        text += f"Lead: {_sentence(lead)}"
         yield Text(text if slope.empty else f"{text} Slope: {_sentence(slope)}")
     caption = (
         "The network minus HCM on the same graphs, in bits: above zero, HCM is ahead. A slope is "

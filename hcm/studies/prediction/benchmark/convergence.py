@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import pandas as pd
 from matplotlib.figure import Figure as Drawing
 
-from hcm.report.blocks import Answer, Block, Figure, Heading, Table, Text
+from hcm.report.blocks import Block, Figure, Heading, Table
 from hcm.report.curves import draw_curves, plain_ticks, shared_legend
 from hcm.report.groups import rows
 from hcm.report.hierarchy import chunk_table, draw_hierarchies
+from hcm.report.models import readable
 from hcm.report.style import panels
 from hcm.report.wording import plus_minus
 from hcm.results.cell import Cell
@@ -21,13 +22,13 @@ from hcm.studies.prediction.benchmark.leaderboard import (
     table_by_length,
 )
 from hcm.studies.prediction.benchmark.run import Result
-from hcm.studies.prediction.ranking import leader
+from hcm.studies.prediction.ranking import leader, standing
 
 LENGTH = "Training length (symbols)"
 _CURVES = {
     "excess_bits": (
         "Excess surprisal (bits/symbol)",
-        "Held-out surprisal above the oracle's, whose floor is 0. The scale is linear below 0.001.",
+        "Held-out surprisal above the true model's. The scale is linear below 0.001.",
     ),
     "kl_paper": (
         "KL, the paper's (bits)",
@@ -110,34 +111,36 @@ def _recovery(frame: pd.DataFrame, cells: list[Cell[Result]]) -> Iterator[Block]
         )
         learned, truth = cell.result["chunks"], cell.result["true_chunks"] or []
         shared = {tuple(c["symbols"]) for c in learned} & {tuple(c["symbols"]) for c in truth}
-        figure = draw_hierarchies({"Truth": truth, label: learned}, shaded=shared)
+        figure = draw_hierarchies({"Truth": truth, readable(label): learned}, shaded=shared)
         where = "Graph {graph} of depth {depth}, after {length:,} symbols.".format(**cell.axes)
         yield Figure(f"hierarchy_{label}", figure, f"{where} Shaded chunks are in both.")
         table = chunk_table(learned).assign(variant=label)
         yield Table("chunk_table", table, "Its chunks:", csv="example_chunks.csv", shown=0)
 
 
-def _answer(frame: pd.DataFrame) -> Iterator[Block]:
+def answer(cells: list[Cell[Result]]) -> str:
+    frame = rows(cells)
     if (verdicts := final_verdicts(frame)).empty:
-        return
+        return ""
     last, best = frame[frame.length == frame.length.max()], verdicts.index[0]
     excess = plus_minus(last.excess_bits[last.variant == best])
-    who = f"{leader(verdicts)}. It" if len(verdicts) > 1 else best
-    yield Answer(
-        f"After {frame.length.max():,} symbols, {who} needs {excess} bits a symbol more than the "
-        "true model."
+    who = f"{leader(verdicts)}. It" if len(verdicts) > 1 else readable(best)
+    text = (
+        f"In the {cells[0].track} track, after {frame.length.max():,} training symbols, {who} "
+        f"needs {excess} bits a symbol more than the true model.{standing(verdicts)}"
     )
     if last.groupby("variant").size().nunique() > 1:
-        yield Text("The models did not all run on the same graphs: trust the paired differences.")
+        text += " The models did not all run on the same hierarchies: trust the paired differences."
+    return text
 
 
 def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     frame = rows(cells)
-    yield from _answer(frame)
     caption = (
-        "Ranked by excess bits at the greatest length, over all depths. Bands and ± are 95% "
-        "intervals over the graphs of all seeds. A model ties with the best if the interval of "
-        "their difference includes 0."
+        "Excess bits are those that a model needs for a held-out symbol beyond the true model's. "
+        "The ranking is at the greatest training length, over all depths. Bands and ± are 95% "
+        "intervals over the graphs, which are random hierarchies. A model ties with the best if "
+        "the interval of their difference includes 0."
     )
     yield Table("leaderboard", leaderboard(frame), caption, csv="leaderboard.csv", latex=True)
     for metric, (name, caption) in _CURVES.items():

@@ -1,22 +1,24 @@
 """The main study: on a generator of hierarchies, or on any other source."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pandas as pd
 
-from hcm.report.blocks import Answer, Block, Figure, Table
+from hcm.report.blocks import Block, Figure, Table
 from hcm.report.curves import draw_curves, plain_ticks, shared_legend
 from hcm.report.groups import rows
 from hcm.report.hierarchy import chunk_table
+from hcm.report.models import readable
 from hcm.report.style import panels
-from hcm.report.wording import plus_minus
+from hcm.report.wording import listed, plus_minus
 from hcm.results.cell import Cell
 from hcm.studies.prediction.benchmark import convergence
 from hcm.studies.prediction.benchmark.run import Result
-from hcm.studies.prediction.ranking import leader, paired_verdicts
+from hcm.studies.prediction.ranking import leader, paired_verdicts, standing
 
 _REPLICATES = ("graph", "length")  # other axes are conditions, and are never averaged over
+_MOST_CONDITIONS = 3  # that get a sentence each in the answer
 CSV = "results.csv"
 POOLS_SEEDS = True
 COLUMNS = [
@@ -43,12 +45,16 @@ def _board(frame: pd.DataFrame, conditions: list[str]) -> Iterator[dict[str, Any
             yield row | {"fit (CPU s)": float(f"{own['fit_cpu_seconds'].median():.2g}")}
 
 
+def _described(conditions: list[str], values: Iterable[Any]) -> str:
+    return ", ".join(f"{name} {value}" for name, value in zip(conditions, values, strict=True))
+
+
 def _curves(frame: pd.DataFrame, conditions: list[str]) -> Figure:
     parts = list(frame.groupby(conditions)) if conditions else [((), frame)]
     figure, row = panels(len(parts))
     for axes, (values, own) in zip(row, parts, strict=True):
         draw_curves(axes, own, "length", "bits")
-        title = ", ".join(f"{name} {value}" for name, value in zip(conditions, values, strict=True))
+        title = _described(conditions, values)
         axes.set(xscale="log", title=title, ylabel="Held-out bits per symbol")
         axes.set_xlabel("Training length (symbols)")
         plain_ticks(axes.xaxis)
@@ -56,27 +62,51 @@ def _curves(frame: pd.DataFrame, conditions: list[str]) -> Figure:
     return Figure("bits_curves", figure, "Bands are 95% intervals over replicates.")
 
 
-def _any_source(cells: list[Cell[Result]]) -> Iterator[Block]:
+def _leaderboard(cells: list[Cell[Result]]) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """The cells' rows, the board that is made of them, and the axes that are conditions."""
     frame = rows(cells)
     conditions = [name for name in cells[0].axes if name not in _REPLICATES]
-    has_lengths = "length" in cells[0].axes
-    if has_lengths:  # as asked for: the number of symbols may differ a little between replicates
+    lengths = ["length"] * ("length" in cells[0].axes)
+    if lengths:  # as asked for: the number of symbols may differ a little between replicates
         frame["length"] = [cell.axes["length"] for cell in cells]
-    board = pd.DataFrame(_board(frame, [*conditions, "length"] if has_lengths else conditions))
-    if not conditions and frame["variant"].nunique() > 1:
-        last = board[board["length"] == board["length"].max()] if has_lengths else board
-        after = f"After {last['length'].max():,} symbols" if has_lengths else "In held-out bits"
-        yield Answer(f"{after}, {leader(last.set_index('model')['verdict'])}.")
+    return frame, pd.DataFrame(_board(frame, conditions + lengths)), conditions
+
+
+def _any_answer(cells: list[Cell[Result]]) -> str:
+    _, board, conditions = _leaderboard(cells)
+    start = f"In the {cells[0].track} track"
+    if "length" in board:
+        board = board[board["length"] == board["length"].max()]
+        start += f", after {board['length'].max():,} training symbols"
+    parts = list(board.groupby(conditions, dropna=False)) if conditions else [((), board)]
+    if len(parts) > _MOST_CONDITIONS:
+        wins = board["model"][board["verdict"] == "best"].value_counts()
+        each = listed(f"{readable(label)} in {count}" for label, count in wins.items())
+        return f"{start}, the leader of the {len(parts)} conditions is {each}."
+    sentences = []
+    for values, own in parts:
+        verdicts, bits = own.set_index("model")["verdict"], own["held-out bits"].iloc[0]
+        who = f"{leader(verdicts)}. It" if len(own) > 1 else readable(verdicts.index[0])
+        where = f", with {_described(conditions, values)}" if conditions else ""
+        if bits:
+            sentences.append(
+                f"{start}{where}, {who} needs {bits} bits a held-out symbol.{standing(verdicts)}"
+            )
+    return " ".join(sentences)
+
+
+def _any_source(cells: list[Cell[Result]]) -> Iterator[Block]:
+    frame, board, conditions = _leaderboard(cells)
     caption = (
         "Fewer held-out bits mean better prediction. ± is a 95% interval over replicates and "
         "seeds. A model ties with the best if the interval of their difference includes 0."
     )
     yield Table("leaderboard", board, caption, csv="leaderboard.csv", latex=True)
-    if has_lengths and frame["length"].nunique() > 1 and frame["bits"].notna().any():
+    if "length" in board and frame["length"].nunique() > 1 and frame["bits"].notna().any():
         yield _curves(frame, conditions)
     for cell in {cell.label: cell for cell in cells if "chunks" in cell.result}.values():
         table = chunk_table(cell.result["chunks"]).assign(variant=cell.label)
-        caption = f"The chunks that cover most, of the last replicate that {cell.label} kept:"
+        caption = f"The chunks of {readable(cell.label)} that cover most, in one replicate."
         yield Table("chunk_table", table, caption, csv="example_chunks.csv", shown=10)
 
 
@@ -92,9 +122,14 @@ def _title(cells: list[Cell[Result]]) -> str:
 TITLE = _title
 
 
+def _has_hierarchies(cells: list[Cell[Result]]) -> bool:
+    has_truth = cells[0].result["rows"][0]["excess_bits"] is not None
+    return has_truth and set(cells[0].axes) == {"depth", "length", "graph"}
+
+
+def answer(cells: list[Cell[Result]]) -> str:
+    return convergence.answer(cells) if _has_hierarchies(cells) else _any_answer(cells)
+
+
 def build(cells: list[Cell[Result]]) -> Iterator[Block]:
-    first = cells[0]
-    has_truth = first.result["rows"][0]["excess_bits"] is not None
-    if has_truth and set(first.axes) == {"depth", "length", "graph"}:
-        return convergence.build(cells)
-    return _any_source(cells)
+    return convergence.build(cells) if _has_hierarchies(cells) else _any_source(cells)

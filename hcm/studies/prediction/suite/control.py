@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hcm.report.blocks import Block, Table, Text
+from hcm.report.models import readable
 from hcm.report.wording import counted, with_interval
 from hcm.studies.prediction.ranking import Estimate, Losses, ratio
 
@@ -35,7 +36,7 @@ def what_chunks_add(track: str, models: Mapping[str, Losses]) -> Iterator[Block]
         if not ratios:
             continue
         text = (
-            f"{control} predicts as {label} does, but without chunks. On "
+            f"{readable(control)} predicts as {readable(label)} does, but without chunks. On "
             f"{counted(len(ratios), 'data set')}, chunks save {saving(ratio(learner, without))} "
             "of its bits."
         )

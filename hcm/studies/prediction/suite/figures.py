@@ -8,11 +8,11 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from hcm.report.curves import plain_ticks, shared_legend
 from hcm.report.heat_map import heat_map
+from hcm.report.models import model_order, readable
 from hcm.report.style import (
     LIGHT_GREY,
     colour,
     line_style,
-    model_order,
     panels,
     printable,
 )
@@ -27,7 +27,7 @@ def ratio_map(ratios: pd.DataFrame, label: str, *, span: float = 1.5) -> Figure:
         axes,
         np.log(ratios.to_numpy(float)) / np.log(span),
         list(ratios.columns),
-        list(ratios.index),
+        list(map(readable, ratios.index)),
         limit=1,
         texts=ratios.map(lambda x: f"{x:.2f}" if x < 100 else f"{x:,.0f}" if x >= 100 else ""),
         bold=(ratios == ratios.min()).to_numpy(),
@@ -76,7 +76,7 @@ def intervals(frame: pd.DataFrame) -> Figure:
         axes.scatter(own["bits"], places, color=colours, zorder=3)
         axes.set_title(dataset)
         axes.grid(axis="y", color=LIGHT_GREY)
-    row[0].set_yticks(range(len(labels)), [printable(label, 28) for label in labels])
+    row[0].set_yticks(range(len(labels)), [printable(readable(label), 28) for label in labels])
     row[0].set_ylim(len(labels) - 0.5, -0.5)
     figure.supxlabel("Held-out bits per symbol", size="medium")
     return figure

@@ -1,6 +1,6 @@
 """The suite: who wins where, in each track, at what cost, and from how little data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
@@ -9,24 +9,20 @@ from hcm.data.catalogue import ENTRIES
 from hcm.data.catalogue.overlap import STRETCH
 from hcm.report.blocks import Answer, Block, Figure, Heading, Points, Table, Text
 from hcm.report.groups import rows
-from hcm.report.wording import counted, listed
+from hcm.report.wording import counted
 from hcm.results.cell import Cell
-from hcm.studies.prediction.ranking import leader, pairs
+from hcm.studies.prediction.ranking import MOST_PLACED, leader, pairs, standing
 from hcm.studies.prediction.suite import figures
 from hcm.studies.prediction.suite.control import what_chunks_add
 from hcm.studies.prediction.suite.ranks import TrackRanking
 from hcm.studies.prediction.suite.reference import with_reference
 from hcm.studies.prediction.suite.run import Result
+from hcm.studies.sections import TRACK_RULES
 
 TITLE = "The suite of data sets"
 BOTH_TRACKS = POOLS_SEEDS = True
-_RULES = {
-    "frozen": "A model may carry a state through a held-out sequence, but learns nothing from it.",
-    "adaptive": "A model may also learn from the past of the held-out sequence that it is reading, "
-    "and forgets that before the next.",
-}
+CSV = None  # `build` writes suite.csv, with the reference rows
 _FIRST_COLUMNS = ["dataset", "model", "track", "seed", "bits", "fit_cpu_seconds", "reference"]
-_MOST_PLACED = 3  # models whose places the opening sentence gives
 
 
 def _current(cells: list[Cell[Result]]) -> list[Cell[Result]]:
@@ -42,23 +38,20 @@ def _whole(cells: list[Cell[Result]]) -> list[Cell[Result]]:
     return [cell for cell in cells if "rows" in cell.result]
 
 
-def table(cells: list[Cell[Result]]) -> pd.DataFrame:
-    """suite.csv: the user's rows, and the reference rows of the same tracks."""
-    if not (whole := _whole(_current(cells))):
-        return pd.DataFrame(columns=_FIRST_COLUMNS)
-    frame = with_reference(whole).drop(columns="parts")
-    frame = frame[frame["track"].isin([cell.track for cell in whole])]
-    return frame[list(dict.fromkeys([*_FIRST_COLUMNS, *frame]))]
+def _numbers(frame: pd.DataFrame, tracks: Sequence[str]) -> Table:
+    """The user's rows, and the reference rows of the same tracks."""
+    frame = frame[frame["track"].isin(tracks)].drop(columns="parts")
+    frame = frame[list(dict.fromkeys([*_FIRST_COLUMNS, *frame]))]
+    return Table("rows", frame, "All numbers of this section:", "suite.csv", shown=0)
 
 
 def _answer(track: str, ranked: TrackRanking) -> str:
-    text = f"In the {track} track, {leader(ranked.ranking['verdict'])}."
-    own = ranked.rows.loc[~ranked.rows["reference"], "variant"].unique()
-    if len(own) < len(ranked.ranking) and len(own) <= _MOST_PLACED:
-        places = ranked.ranking["rank"].dropna()
-        found = [f"{label} is number {places[label]:.0f}" for label in own if label in places]
-        text += f" {listed(found)} of {len(places)}." if found else ""
-    return text
+    """What the user ran is theirs, unless they ran many models: then, those that are not ours."""
+    verdicts, ran = ranked.ranking["verdict"], ranked.rows["variant"][~ranked.rows["reference"]]
+    is_few = ran.nunique() < len(verdicts) and ran.nunique() <= MOST_PLACED
+    places = standing(verdicts, ran if is_few else None, ranked.ranking["to_best"])
+    datasets = counted(ranked.rows["dataset"].nunique(), "data set")
+    return f"In the {track} track, on {datasets}, {leader(verdicts)}.{places}"
 
 
 def _ranking(track: str, ranked: TrackRanking) -> Iterator[Block]:
@@ -168,20 +161,21 @@ def _commonest(cells: list[Cell[Result]]) -> Iterator[Table]:
 
 def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     cells = _current(cells)
-    whole = _whole(cells)
-    frame = with_reference(whole) if whole else None
+    if not (whole := _whole(cells)):
+        return
+    frame = with_reference(whole)
     tracks = [track for track in TRACKS if any(cell.track == track for cell in whole)]
     rankings = {track: TrackRanking.of(frame, track) for track in tracks}
-    if rankings:
-        yield Answer(" ".join(_answer(track, ranked) for track, ranked in rankings.items()))
+    for track, ranked in rankings.items():
+        yield Answer(_answer(track, ranked))
     for track, ranked in rankings.items():
         yield Heading(f"The {track} track")
-        yield Text(_RULES[track])
+        yield Text(TRACK_RULES[track])
         yield from _ranking(track, ranked)
         yield from _bits(track, ranked)
         yield from what_chunks_add(track, ranked.models)
         yield from _curves(track, [cell for cell in cells if cell.track == track])
-    if whole:
-        yield Heading("The data sets")
-        yield _datasets(whole)
-        yield from _commonest(whole)
+    yield Heading("The data sets")
+    yield _datasets(whole)
+    yield from _commonest(whole)
+    yield _numbers(frame, tracks)

@@ -13,6 +13,7 @@ from hcm.analysis.layout import Layout, NoTestError
 from hcm.analysis.subjects import by_subject, compare_models
 from hcm.report.blocks import Answer, Block, Figure, File, Heading, Table, Text
 from hcm.report.hierarchy import labels, name, symbol_gap
+from hcm.report.models import readable
 from hcm.report.style import colour
 from hcm.report.wording import counted, listed
 from hcm.results.cell import Cell
@@ -62,7 +63,7 @@ def own_blocks(cells: Cells) -> Iterator[Block]:
 
 def _by(own: Cells, by_model: list[Cells]) -> str:
     """What a heading needs to tell this model's part from the others'."""
-    return f" By {own[0].label}" if len(by_model) > 1 else ""
+    return f" By {readable(own[0].label)}" if len(by_model) > 1 else ""
 
 
 def _changes(cells: Cells, key: str = "changes") -> pd.DataFrame:
@@ -203,10 +204,10 @@ def _models_verdict(scores: pd.DataFrame) -> str:
     if pairs.empty:
         return ""
     bits = scores["bits"][scores["model"] == best].mean()
-    text = f"{best} has the fewest bits per held-out symbol ({bits:.3f})"
+    text = f"{readable(best)} has the fewest bits per held-out symbol ({bits:.3f})"
     if scores["subject"].nunique() < 2:
         return f"{text}, but one subject is too few for intervals."
-    tied = pairs["against"][(pairs["model"] == best) & ~(pairs["high"] < 0)]
+    tied = pairs["against"][(pairs["model"] == best) & ~(pairs["high"] < 0)].map(readable)
     test = f"it cannot be told from {listed(tied)}" if len(tied) else "it beats all the others"
     return f"On average, {text}. By paired intervals, {test}."
 
@@ -230,7 +231,9 @@ def _models(scores: pd.DataFrame, stem: str) -> Iterator[Block]:
     above = bits.sub(bits.iloc[:, 0], axis=0)
     title = "Bits/symbol above the best model's"
     panels = {"Held-out bits/symbol": bits, title: above}
-    drawing = draw_subjects(panels, paired=True, signed=[title], colour=colour)
+    colours = {readable(label): colour(label) for label in bits}
+    panels = {name: table.rename(columns=readable) for name, table in panels.items()}
+    drawing = draw_subjects(panels, paired=True, signed=[title], colour=colours.__getitem__)
     yield Figure(
         f"models_{stem}", drawing, "A line per subject. Black: the mean and its 95% interval."
     )

@@ -10,6 +10,7 @@ from hcm.analysis.groups import TRANSITIONS
 from hcm.analysis.subjects import PER
 from hcm.report.blocks import Answer, Block, Figure, Heading, Table, Text
 from hcm.report.hierarchy import label_gap, labels, name, symbol_gap
+from hcm.report.models import readable
 from hcm.report.wording import counted, listed, with_interval
 from hcm.results.cell import Cell
 from hcm.stats.classification import REPEATS
@@ -64,11 +65,11 @@ def groups_verdict(p: float, terms: pd.DataFrame, trend: Any) -> str:
 
 
 def shared_blocks(cells: list[Cell[Result]]) -> Iterator[Block]:
-    answers = [f"By {cell.label}: " * (len(cells) > 1) + _answer(cell) for cell in cells]
+    answers = [f"By {readable(cell.label)}: " * (len(cells) > 1) + _answer(cell) for cell in cells]
     yield Answer(" ".join([who(cells), *answers]))
     for cell in cells:
         if len(cells) > 1:
-            yield Heading(f"By the chunks of {cell.label}")
+            yield Heading(f"By the chunks of {readable(cell.label)}")
         yield from _findings(cell)
 
 
@@ -210,7 +211,7 @@ def _effects(
     )
     if len(rates):
         yield _subjects(
-            cell, list(rates["label"].head(_PANELS)), stem + suffix, "the first of them"
+            cell, list(rates["label"].head(_PANELS)), stem + suffix, "the clearest chunks"
         )
     table = rows[["label", "unit"]].rename(columns={"label": "chunk"})
     table = table.join(rows.filter(regex="^mean |^contrast$"))

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure as Drawing
 
 from hcm.report.blocks import Block, Figure, Heading, Table, Text
 from hcm.report.curves import draw_curves, plain_ticks, shared_legend
+from hcm.report.models import readable
 from hcm.report.style import GREY, PAGE, colour, panels, printable
 from hcm.report.wording import counted, plus_minus, with_interval
 from hcm.stats.intervals import interval
@@ -113,6 +114,7 @@ def _rates(slopes: dict[str, pd.Series]) -> Drawing:
         shade = "black" if name in (PEOPLE, CORRECTED) else colour(name)
         axes.hlines(place, low, high, color=shade)
         axes.plot(rate, place, "o", color=shade, markersize=5)
-    axes.set_yticks(range(len(slopes)), [printable(n, 24).replace(", ", ",\n") for n in slopes])
+    names = [printable(readable(name), 24).replace(", ", ",\n") for name in slopes]
+    axes.set_yticks(range(len(names)), names)
     axes.set(xlabel="Growth per 100 trials", ylim=(len(slopes) - 0.5, -0.5))
     return figure

@@ -12,6 +12,7 @@ from hcm.analysis.reaction_times import MEASURES
 from hcm.analysis.subjects import by_subject
 from hcm.report.blocks import Block, Figure, Heading, Table, Text
 from hcm.report.hierarchy import name, symbol_gap
+from hcm.report.models import readable
 from hcm.report.wording import listed, with_interval
 from hcm.results.cell import Cell
 from hcm.stats.permutation import LEVEL
@@ -109,9 +110,8 @@ def group_blocks(cell: Cell[Result]) -> Iterator[Block]:
     """The slopes are those on the surprisal of this cell's model, as it was configured."""
     groups = cell.result["groups"]
     yield Heading("Do the groups differ?")
-    yield Text(
-        f"{groups_verdict(groups)} The slope is that of RT on the surprisal of {cell.label}."
-    )
+    slope = f"The slope is that of RT on the surprisal of {readable(cell.label)}."
+    yield Text(f"{groups_verdict(groups)} {slope}")
     if not groups["members"]:
         return
     members = pd.DataFrame(groups["members"])

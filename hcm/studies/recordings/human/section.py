@@ -1,6 +1,6 @@
 """Figure 3: reaction times and chunk sizes, of people and of the models that watched them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pandas as pd
@@ -11,6 +11,7 @@ from hcm.data.files.trials import SCORED
 from hcm.report.blocks import Answer, Block, Figure, Heading, Table, Text
 from hcm.report.diagram import WIDE_COLUMN
 from hcm.report.groups import rows
+from hcm.report.models import readable
 from hcm.report.style import GREY, colour, panels, printable
 from hcm.report.wording import counted, listed, plus_minus, with_interval
 from hcm.results.cell import Cell
@@ -110,30 +111,33 @@ def _verdict(fits: pd.DataFrame, rho: pd.DataFrame) -> str:
             "repetition allowed for, none shows that surprising trials are slower."
         )
         if len(reverse := fits["predictor"][fits["adjusted_beta_high"] < 0]):
-            text += f" By {listed(reverse)}, it is the predictable trials that are slower."
+            text += f" By {_named_list(reverse)}, it is the predictable trials that are slower."
         return text
     fit = fits.set_index("predictor").loc[best]
     text = (
         f"In {who}, surprising trials are slower, by "
         f"{with_interval(_beta(fit, 'adjusted_'), '.1f')} ms per standard deviation of the "
-        f"surprisal of {best}."
+        f"surprisal of {_named_list([best])}."
     )
     if len(fits) == 1:
         return text
     passing = fits[fits["explains"]].set_index("predictor")
     if len(passing) == 1:
         return f"{text} No other model's surprisal explains the reaction times."
-    text += f" It has the highest {'mean ' * (len(rho) > 1)}ρ ({rho[best].mean():.3f})"
+    correlation = f"{'mean ' * (len(rho) > 1)}ρ = {rho[best].mean():.3f}"
+    text += f" Of the models, it correlates best with the reaction times ({correlation})"
     if len(rho) > 1:
         others = passing.index.drop(best)
         tied = [name for name in others if not interval(rho[best] - rho[name])[1] > 0]
-        text += f", but cannot be told from {_quoted(tied)}" if tied else ", and beats all others"
-    return f"{text}. The lowest BIC is that of {passing['adjusted_bic'].idxmin()}."
+        text += (
+            f", but cannot be told from {_named_list(tied)}" if tied else ", and beats all others"
+        )
+    return f"{text}. The lowest BIC is that of {_named_list([passing['adjusted_bic'].idxmin()])}."
 
 
-def _quoted(names: list[str]) -> str:
+def _named_list(names: Iterable[str]) -> str:
     """A list of predictors, whose own names may hold a comma."""
-    return listed(name.replace(", tuned", " (tuned)") for name in names)
+    return listed(readable(name).replace(", tuned", " (tuned)") for name in names)
 
 
 def _regressions(
@@ -193,7 +197,8 @@ def _forest(fits: pd.DataFrame, rho: pd.DataFrame) -> Any:
     for axes, label in zip(row, ("Spearman ρ", "β with covariates\n(ms per SD)"), strict=True):
         axes.axvline(0, color=GREY, linewidth=0.8, zorder=0)
         axes.set_xlabel(label)
-    row[0].set_yticks(range(len(fits)), [printable(name, 32) for name in fits["predictor"]])
+    names = [printable(readable(name), 32) for name in fits["predictor"]]
+    row[0].set_yticks(range(len(names)), names)
     row[0].set_ylim(len(fits) - 0.5, -0.5)
     return figure
 

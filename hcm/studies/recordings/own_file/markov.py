@@ -6,7 +6,7 @@ import pandas as pd
 
 from hcm.report.blocks import Block, Table, Text
 from hcm.report.hierarchy import labels, name, symbol_gap
-from hcm.report.wording import counted
+from hcm.report.wording import counted, opening_count
 from hcm.stats.permutation import LEVEL
 from hcm.studies.recordings.own_file.result import MarkovTest
 
@@ -66,8 +66,12 @@ def caveat(test: MarkovTest) -> str:
     reasons = {"flicker": "flicker between labels", "durations": "how long labels last or repeat"}
     if not (found := [reason for reason in reasons if reason in counts]):
         return ""
-    chunks, why = counted(counts[found].sum(), "chunk"), " or ".join(reasons[r] for r in found)
-    return f"For {chunks}, a finding would rest on {why}, and is not made."
+    count, why = counts[found].sum(), " or ".join(reasons[r] for r in found)
+    verbs = ("exceeds", "it does") if count == 1 else ("exceed", "they do")
+    return (
+        f"{opening_count(count, 'chunk')} {verbs[0]} what {chain(test)} predict, but that may be "
+        f"due to {why}, so {verbs[1]} not count."
+    )
 
 
 def markov_blocks(test: MarkovTest, gap: str, model: str) -> Iterator[Block]:
@@ -92,6 +96,12 @@ def markov_blocks(test: MarkovTest, gap: str, model: str) -> Iterator[Block]:
         "The chunks with the smallest p. Expected is the mean count in shuffles of the same data "
         "that keep the chain's counts. q is p corrected for the many chunks."
     )
+    if "explained by" in shown:
+        caption += (
+            " A chunk must also beat the durations and repeats of labels, flicker, the chunks "
+            "inside it and other chunks. p is the largest of all these tests, and the last column "
+            "names the first that a chunk failed."
+        )
     yield Table("beyond_markov", shown, caption)
     yield all_tested(table.assign(model=model))
 

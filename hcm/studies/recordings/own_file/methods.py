@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from hcm.report.models import readable
 from hcm.report.wording import listed
 from hcm.results.cell import Cell
 
@@ -48,7 +49,7 @@ def model_methods(cells: Sequence[Cell]) -> str:
 
     def described(cell: Cell) -> str:
         if (part := cell.parts.get("model")) is None:
-            return cell.label
+            return readable(cell.label)
         changed = [
             f"{key.removeprefix('model.')}={value}"
             for key, value in cell.settings.items()

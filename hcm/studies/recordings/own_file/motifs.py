@@ -168,7 +168,7 @@ class Motifs:
         )
         if "forms" in top:
             columns["commonest forms"] = top["forms"]
-            caption += " In a pattern, + marks a place that repeats, and [ | ] one that varies."
+            caption += " In a pattern, b+ repeats, b? may be missing, and [b|c] is b or c."
         if any(re.search("[⁰¹²³⁴-⁹]", text) for own in columns.values() for text in own):
             caption += " A raised number counts repeats."
         columns["uses"] = top["uses"]
@@ -176,7 +176,8 @@ class Motifs:
         if "stability" in top:
             columns["stability"] = top["stability"].map("{:.2f}".format)
         if "q" in top and top["q"].notna().any():
-            columns["beyond the chain: q"] = top["q"].map(p_text, na_action="ignore")
+            columns["q"] = top["q"].map(p_text, na_action="ignore")
+            caption += " A small q means commoner than a Markov chain explains (tested below)."
         parts = [self.chunks[i]["parts"] for i in top.index]
         if any(len(self.chunks[part]["symbols"]) > 1 for own in parts for part in own):
             columns["made of"] = [
@@ -188,7 +189,7 @@ class Motifs:
     def hierarchy(self, figure: str, file: str) -> Iterator[Block]:
         """Under these names."""
         if len(self.used):
-            caption = "The first of these chunks. Under each stand its parts, in their order."
+            caption = "The main chunks. Under each stand its parts, in their order."
             drawing = draw_hierarchies({"": self.chunks}, first=set(self.stable.index))
             yield Figure(figure, drawing, caption)
         yield File(f"{file}.graphml", graphml(self.chunks), "holds the whole hierarchy.")

@@ -8,7 +8,8 @@ import pandas as pd
 from hcm.report.blocks import Answer, Block, Heading, Table, Text
 from hcm.report.groups import rows
 from hcm.report.hierarchy import labels
-from hcm.report.wording import counted, listed
+from hcm.report.models import readable
+from hcm.report.wording import counted, listed, opening_count
 from hcm.results.cell import Cell
 from hcm.stats.permutation import LEVEL
 from hcm.studies.recordings.own_file.markov import (
@@ -54,9 +55,9 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     (first, motifs), scores = found[0], _scores(cells)
     answer, test = [], first.result.get("markov")
     if "chunks" in first.result:
-        answer += [_answer(motifs, test), motifs.stability_sentence(), caveat(test) if test else ""]
+        answer += [_answer(motifs, test), caveat(test) if test else "", motifs.stability_sentence()]
         if len(cells) > 1:
-            answer.append(f"That is by {first.label}.")
+            answer.append(f"That is by {readable(first.label)}.")
     if len(cells) > 1 or not answer:
         answer.append(_best_predictor(scores) or _answer(motifs, test))
     yield Answer(" ".join(filter(None, answer)))
@@ -64,7 +65,7 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
         yield Text(OUTDATED)
     for cell, own in found:
         if len(cells) > 1:
-            yield Heading(f"What {cell.label} found")
+            yield Heading(f"What {readable(cell.label)} found")
         yield from _findings(cell, own, alone=len(cells) == 1)
     yield from _prediction(first.result, scores)
     yield Heading("What was read")
@@ -90,7 +91,7 @@ def _answer(motifs: Motifs, test: MarkovTest | None) -> str:
         return "No chunk was found: no run of two symbols or more recurs often enough."
     one = len(used) == 1
     cover = (
-        f"{counted(len(used), 'chunk')} {'covers' if one else 'cover'} "
+        f"{opening_count(len(used), 'chunk')} {'covers' if one else 'cover'} "
         f"{used['share'].sum():.0%} of the symbols"
     )
     if test is None:
@@ -98,11 +99,12 @@ def _answer(motifs: Motifs, test: MarkovTest | None) -> str:
     passed = markov_table(test).query(f"q < {LEVEL}")
     beyond = f"commoner than {chain(test)} explain"
     if passed.empty:
-        return f"{cover}, but {'it is not' if one else 'none is'} {beyond}."
+        return f"{cover}, but {'it is not' if one else 'none is'} clearly {beyond}."
     if "q" in used and (used["q"] < LEVEL).all():
         return f"{cover}, and {'is' if one else 'are'} {beyond}."
     named = listed(f"“{text}”" for text in labels(passed.head(_NAMED), motifs.gap))
-    how_many = f"{counted(len(passed), 'chunk')} {'is' if len(passed) == 1 else 'are'} {beyond}"
+    verb = "is" if len(passed) == 1 else "are"
+    how_many = f"{opening_count(len(passed), 'chunk')} {verb} {beyond}"
     return f"{cover}. {how_many}{', such as' if len(passed) > _NAMED else ':'} {named}."
 
 
@@ -161,8 +163,8 @@ def _best_predictor(scores: pd.DataFrame) -> str:
         return ""
     (best, bits), (second, more) = scores[["variant", "bits"]].head(2).to_numpy()
     return (
-        f"On the held-out part, {best} needs the fewest bits per symbol ({bits:.3f}), before "
-        f"{second} ({more:.3f})."
+        f"On the held-out part, {readable(best)} needs the fewest bits per symbol ({bits:.3f}), "
+        f"before {readable(second)} ({more:.3f})."
     )
 
 

@@ -8,6 +8,7 @@ from hcm.data.catalogue import ENTRIES
 from hcm.report.blocks import Answer, Block, Figure, Heading, Table, Text
 from hcm.report.groups import rows
 from hcm.report.heat_map import heat_map
+from hcm.report.models import readable
 from hcm.report.style import PAGE, panels
 from hcm.report.wording import counted, listed, plus_minus
 from hcm.results.cell import Cell
@@ -80,9 +81,9 @@ def _leader(table: pd.DataFrame, score: str, average: str, where: str) -> str:
         return f"{where}, no model ran on all the data."
     if (count := table["dataset"].nunique()) > 1:
         name = f"{name} ({average} of {count})"
-    first, *others = (f"{model} ({value:.2f})" for model, value in scores.items())
+    first, *others = (f"{readable(model)} ({value:.2f})" for model, value in scores.items())
     if not others:
-        return f"{where}, the {name} of {scores.index[0]} is {scores.iloc[0]:.2f}."
+        return f"{where}, the {name} of {readable(scores.index[0])} is {scores.iloc[0]:.2f}."
     return f"{where}, the highest {name} is that of {first}; next is {others[0]}."
 
 
@@ -91,7 +92,7 @@ def _false_chunks(chain: pd.DataFrame, planted: pd.DataFrame) -> str:
     counts = chain.groupby("variant", sort=False)["chunks_used"].mean()
     if len(planted):
         counts = counts.reindex(_ranking(planted, "span_f", "mean").index[:2]).dropna()
-    found = [f"{model} finds {round(count, 1):g}" for model, count in counts.items()]
+    found = [f"{readable(model)} finds {round(count, 1):g}" for model, count in counts.items()]
     return f"Where there are no templates, {listed(found)} false chunks." if found else ""
 
 
@@ -102,7 +103,7 @@ def _ranked(name: str, table: pd.DataFrame, score: str, average: str) -> Iterato
     caption = f"The {label} of each model; higher is better."
     if table["dataset"].isin(HELD_OUT).any():
         caption += " No learner of ours was developed on the data with a *."
-    tall = wide.T  # the data's names are long, so they go on the rows
+    tall = wide.rename(index=readable).T  # the data's names are long, so they go on the rows
     size = (min(PAGE, 3.2 + 0.6 * len(wide)), 0.6 + 0.27 * len(tall))
     figure, (axes,) = panels(1, size=size)
     texts = tall.map("{:.2f}".format, na_action="ignore").fillna("")

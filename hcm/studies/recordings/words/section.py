@@ -7,6 +7,7 @@ import pandas as pd
 
 from hcm.report.blocks import Answer, Block, Figure, Heading, Table, Text
 from hcm.report.groups import rows
+from hcm.report.models import readable
 from hcm.report.style import DARK_GREY, LIGHT_GREY, colour, panels, printable
 from hcm.report.wording import listed
 from hcm.results.cell import Cell
@@ -77,7 +78,7 @@ def _answer(scores: dict[str, pd.DataFrame]) -> Answer:
     for name, table in scores.items():
         best = _untold(table).iloc[0]
         wins.setdefault(best["method"], []).append(f"{_TITLES[name]} ({best['token_f']:.2f})")
-    said = "; ".join(f"{method} on {listed(corpora)}" for method, corpora in wins.items())
+    said = "; ".join(f"{readable(method)} on {listed(corpora)}" for method, corpora in wins.items())
     return Answer(f"The highest token F without being told the words' length: {said}.")
 
 
@@ -126,7 +127,8 @@ def _bars(scores: dict[str, pd.DataFrame]) -> Figure:
             range(len(table)), table["token_f"], color=table["colour"], hatch=hatches, ec="white"
         )
         axes.bar_label(bars, fmt="%.2f", padding=3)
-        axes.set_yticks(range(len(table)), [printable(text, 32) for text in table["method"]])
+        methods = [printable(readable(method), 32) for method in table["method"]]
+        axes.set_yticks(range(len(table)), methods)
         axes.set(title=_TITLES[name], xlabel="Token F", xlim=(0, 1.1), ylim=(most - 0.4, -0.6))
     sources = [text for table in scores.values() for text in table["source"].dropna().unique()]
     return Figure("words", figure, " ".join(["Higher is better.", *sources]))
@@ -139,8 +141,8 @@ def _details(name: str, cells: Cells, scores: pd.DataFrame) -> Iterator[Block]:
     yield Text(
         f"{size['utterances']:,} utterances, {size['words']:,} words, {size['symbols']:,} "
         f"symbols: {size['symbols'] / size['words']:.2f} a word. Told nothing, the best model "
-        f"here is {best['method']}, with a token F of {best['token_f']:.3f}; chance gives "
-        f"{chance:.3f}."
+        f"here is {readable(best['method'])}, with a token F of {best['token_f']:.3f}; chance "
+        f"gives {chance:.3f}."
     )
     shown = scores[_COLUMNS].dropna(axis=1, how="all").round(3)
     shown.columns = [column.replace("_", " ").replace(" f", " F") for column in shown.columns]
@@ -152,5 +154,5 @@ def _examples(cells: Cells) -> pd.DataFrame:
     columns = {"true words": cells[0].result["examples"]["true"]}
     for cell in cells:
         units = cell.result["rows"][0]["units"]
-        columns[f"{cell.label}, {units}"] = cell.result["examples"][units]
+        columns[f"{readable(cell.label)}, {units}"] = cell.result["examples"][units]
     return pd.DataFrame({name: list(map(" ".join, lines)) for name, lines in columns.items()})
