@@ -1,5 +1,6 @@
 """The decorators that every compiled kernel uses."""
 
+import ctypes
 import gc
 from collections.abc import Callable
 from functools import cached_property
@@ -9,37 +10,19 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
-from llvmlite.binding import Linkage
 from numba.core import cgutils, types
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
 from numba.extending import intrinsic
 
 from hcm.core.kernel_cache import KernelCache
+from hcm.core.kernel_compiler import KernelCompiler
 
 Kernel = Callable[..., Any]
-_RULES = Path(__file__).read_bytes()  # a change to how kernels are compiled outdates them all
-
-
-class _CalleeLibrary(JITCodeLibrary):
-    """The code of a callee. Each caller links it in and optimises it, so that is not done here."""
-
-    def _optimize_final_module(self) -> None:
-        self._shared_module = self._final_module.clone()
-        for own, shared in zip(
-            self._final_module.functions, self._shared_module.functions, strict=True
-        ):
-            if not own.is_declaration:
-                own.linkage = "available_externally"  # gets no machine code
-                if shared.linkage == Linkage.external:
-                    shared.linkage = "linkonce_odr"  # may be linked in along several paths
-
-
-class _CalleeCompiler(Compiler):
-    def compile_extra(self, func: Kernel) -> Any:
-        self.state.library = _CalleeLibrary(self.state.targetctx.codegen(), func.__qualname__)
-        return super().compile_extra(func)
+Source = tuple[np.uint64, np.uint64]
+_RULES = b"".join(  # a change to how kernels are compiled outdates them all
+    Path(__file__).with_stem(name).read_bytes()
+    for name in ("jit", "kernel_compiler", "kernel_lowering")
+)
 
 
 class _Callee(CPUDispatcher):
@@ -53,11 +36,7 @@ class _Callee(CPUDispatcher):
 
 
 class _Entry(CPUDispatcher):
-    """A kernel as Python calls it. Only this form becomes machine code, and is cached.
-
-    Left to itself, numba would give each callee machine code and an entry from Python of its own,
-    which makes a first run half as long again.
-    """
+    """A kernel as Python calls it. Only this form becomes machine code, and is cached."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -76,7 +55,7 @@ class _Entry(CPUDispatcher):
     @cached_property
     def _numba_type_(self) -> Any:
         options = self.targetoptions | {"no_cpython_wrapper": True}
-        self._callee = _Callee(self.py_func, targetoptions=options, pipeline_class=_CalleeCompiler)
+        self._callee = _Callee(self.py_func, targetoptions=options, pipeline_class=KernelCompiler)
         return self._callee._numba_type_
 
 
@@ -84,7 +63,7 @@ def _compile(function: Kernel, **options: Any) -> Kernel:
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return function
     usual = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return _Entry(function, targetoptions=usual | options)
+    return _Entry(function, targetoptions=usual | options, pipeline_class=KernelCompiler)
 
 
 def kernel(function: Kernel) -> Kernel:
@@ -96,6 +75,7 @@ def lean_kernel(function: Kernel) -> Kernel:
     """As `kernel`, for code that allocates nothing and returns no array.
 
     Reference counting is off, which makes it free to pass tuples of arrays between such kernels.
+    It compiles much faster, and may have no closure, comprehension or argument that is None.
     """
     return _compile(function, _nrt=False)
 
@@ -124,6 +104,28 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
 
 
 prefetch: Kernel = intrinsic(_prefetch)
+
+
+def source_of(rng: np.random.Generator) -> Source:
+    """What a lean kernel takes in place of `rng`, which the caller must keep alive."""
+    interface = rng.bit_generator.ctypes
+    function = ctypes.cast(interface.next_double, ctypes.c_void_p).value
+    return np.uint64(function or 0), np.uint64(interface.state_address)
+
+
+def _uniform(typing_context: Any, source: Any) -> Any:
+    """In a kernel: `rng.random()`, given `source_of(rng)`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, state = cgutils.unpack_tuple(builder, arguments[0])
+        kind = ir.FunctionType(ir.DoubleType(), [cgutils.voidptr_t])
+        function = builder.inttoptr(address, kind.as_pointer())
+        return builder.call(function, [builder.inttoptr(state, cgutils.voidptr_t)])
+
+    return numba.float64(source), generate
+
+
+uniform: Kernel = intrinsic(_uniform)
 
 
 def record(integers: str, floats: str = "") -> np.dtype:

@@ -19,6 +19,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from inspect import CO_GENERATOR, CO_VARARGS
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -43,7 +44,7 @@ def _hash(*parts: object) -> str:
 
 def _describe_code(code: CodeType, scope: dict[str, Any], seen: set[int]) -> Iterator[object]:
     """The instructions, with the value of each global or module attribute that they read."""
-    yield code.co_varnames, code.co_argcount, code.co_flags & 0x3F
+    yield code.co_varnames, code.co_argcount, code.co_flags & (CO_VARARGS | CO_GENERATOR)
     value: Any = None
     for step in dis.get_instructions(code):
         if step.opname == "EXTENDED_ARG":
