@@ -19,7 +19,9 @@ from hcm.chunking.compressive.prediction.contexts import Expert
 from hcm.chunking.compressive.prediction.parses import Parser, chance_of, node_after
 from hcm.chunking.compressive.prediction.reader import SPAN, WIDTH, Reader, Stream
 from hcm.chunking.compressive.prediction.tallies import AGAIN, Counts, Followers, has_room
-from hcm.core.jit import Kernel, lean_kernel
+from hcm.core.jit import lean_kernel
+
+_NONE = np.empty(0)
 
 
 class Predictor:
@@ -52,17 +54,17 @@ class Predictor:
         """The probability of each symbol of `text`, which has END between sequences."""
         stream = Stream.of(text, self._parser)
         chances = np.empty(len(stream.codes))
-        self._run(_score, stream, chances)
+        self._run(stream, chances=chances)
         return chances
 
     def predict_proba(self, codes: np.ndarray) -> np.ndarray:
         rows = np.empty((len(codes), self._atoms))
-        self._run(_step, Stream.of(codes, self._parser), rows, np.empty(0))
+        self._run(Stream.of(codes, self._parser), rows=rows)
         return rows
 
     def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
         stream = Stream.of(np.zeros(n, dtype=np.int32), self._parser)
-        self._run(_step, stream, np.empty((1, self._atoms)), rng.random(n))
+        self._run(stream, rows=np.empty((1, self._atoms)), draws=rng.random(n))
         return stream.codes
 
     def cursor(self) -> "PredictorCursor":
@@ -72,9 +74,15 @@ class Predictor:
         work = Work.blank(len(self.experts), len(self.weights.bias), WIDTH, self._atoms)
         return Reader.of(self.experts, self._parser, self._trained), work
 
-    def _run(self, kernel: Kernel, stream: Stream, *arguments: np.ndarray) -> None:
+    def _run(
+        self,
+        stream: Stream,
+        chances: np.ndarray = _NONE,
+        rows: np.ndarray = _NONE[None],
+        draws: np.ndarray = _NONE,
+    ) -> None:
         reader, work = self._begin()
-        reader.run(kernel, stream, self.weights, work, *arguments)
+        reader.run(_predict, stream, self.weights, work, chances, rows, draws)
 
 
 class PredictorCursor:
@@ -111,30 +119,29 @@ def _weigh_window(reader: Reader, weights: Weights, work: Work, out: np.ndarray)
 
 
 @lean_kernel
-def _score(
-    reader: Reader, stream: Stream, done: int, weights: Weights, work: Work, chances: np.ndarray
-) -> int:
-    """Write each symbol's probability, from `done` on. Returns how far the memory had room."""
-    while done < len(chances) and has_room(reader.memory, WIDTH):
-        columns = reading.follow(reader, stream, done, True)
-        reading.look_up(reader, columns, True)
-        _weigh_window(reader, weights, work, chances[done : done + columns])
-        done += columns
-    return done
-
-
-@lean_kernel
-def _step(
+def _predict(
     reader: Reader,
     stream: Stream,
     done: int,
     weights: Weights,
     work: Work,
+    chances: np.ndarray,
     rows: np.ndarray,
     draws: np.ndarray,
 ) -> int:
-    """Write each position's distribution to `rows`. With `draws`, draw the codes from one row."""
+    """Predict from `done` on. Returns how far the memory had room.
+
+    It writes each symbol's probability to `chances`, or else each position's distribution to
+    `rows`. With `draws`, it draws the codes from one row. These jobs share a kernel so that what
+    they all call is compiled once.
+    """
     while done < len(stream.codes) and has_room(reader.memory, WIDTH):
+        if len(chances):
+            columns = reading.follow(reader, stream, done, True)
+            reading.look_up(reader, columns, True)
+            _weigh_window(reader, weights, work, chances[done : done + columns])
+            done += columns
+            continue
         row = rows[0 if len(draws) else done]
         _spread(reader, stream.positions[done], weights, work, row)
         if len(draws):

@@ -104,6 +104,11 @@ class Reader(NamedTuple):
         features = np.zeros((SHARED_FEATURES + OWN_FEATURES * levels, WIDTH), dtype=np.float32)
         return cls(trained, Counts.of(experts, in_memory=True), history, window, features)
 
+    def blank(self, symbols: int) -> Evidence:
+        """Room for the evidence about so many symbols, which lie along the first axis."""
+        windows = self.window.tallies, self.window.sums, self.features
+        return Evidence(*(np.empty((symbols, *b.shape[:-1]), dtype=np.float32) for b in windows))
+
     def run(self, kernel: Callable[..., int], stream: Stream, *arguments: Any) -> Counts:
         """Kernels cannot allocate, so one stops when `memory` is full, and says where it was."""
         reader, done, length = self, 0, len(stream.codes)
@@ -125,7 +130,7 @@ def count_all(
         levels=table.levels[np.array([e.lately == lately for e in experts])[table.levels]]
     )
     reader = Reader.of(experts, parser, table)._replace(memory=table)
-    return reader.run(_count_all, Stream.of(text, parser))
+    return reader.run(_read, Stream.of(text, parser), reader.blank(0))
 
 
 def gather(
@@ -133,10 +138,8 @@ def gather(
 ) -> Evidence:
     """The evidence about each symbol of `text`, with the symbols on the first axis."""
     reader, stream = Reader.of(experts, parser, trained), Stream.of(text, parser)
-    windows = reader.window.tallies, reader.window.sums, reader.features
-    found = [np.empty((len(stream.codes), *b.shape[:-1]), dtype=np.float32) for b in windows]
-    reader.run(_gather_all, stream, Evidence(*found))
-    return Evidence(*found)
+    reader.run(_read, stream, found := reader.blank(len(stream.codes)))
+    return found
 
 
 @inline_kernel
@@ -229,29 +232,26 @@ def look_up(reader: Reader, columns: int, have_come: bool) -> None:
 
 
 @lean_kernel
-def _count_all(reader: Reader, stream: Stream, done: int) -> int:
-    """Count the symbols from `done` on, until the tables are full. Returns how far it came."""
-    while done < len(stream.codes) and tallies.has_room(reader.memory, WIDTH):
-        columns = follow(reader, stream, done, False)
-        tallies.visit(reader.memory, reader.window, columns, False, True)
-        done += columns
-    return done
+def _read(reader: Reader, stream: Stream, done: int, out: Evidence) -> int:
+    """Read from `done` on, until the tables are full. Returns how far it came.
 
-
-@lean_kernel
-def _gather_all(reader: Reader, stream: Stream, done: int, out: Evidence) -> int:
-    """As `_count_all`, but look the symbols up. `out` has the symbols on its first axis."""
-    window, features = reader.window, reader.features
+    It writes the evidence about each symbol to a row of `out`, or only counts if there is none.
+    The two jobs share a kernel so that what they both call is compiled once.
+    """
+    window, features, gathers = reader.window, reader.features, len(out.features) > 0
     while done < len(stream.codes) and tallies.has_room(reader.memory, WIDTH):
-        columns = follow(reader, stream, done, True)
-        look_up(reader, columns, True)
-        for i in range(columns):
+        columns = follow(reader, stream, done, gathers)
+        if gathers:
+            look_up(reader, columns, True)
+        else:
+            tallies.visit(reader.memory, window, columns, False, True)
+        for i in range(columns * gathers):
             for level in range(len(window.sums)):
                 for tally in range(TALLIES):
-                    out.tallies[done, level, tally] = window.tallies[level, tally, i]
+                    out.tallies[done + i, level, tally] = window.tallies[level, tally, i]
                 for tally in range(SUMS):
-                    out.sums[done, level, tally] = window.sums[level, tally, i]
+                    out.sums[done + i, level, tally] = window.sums[level, tally, i]
             for feature in range(len(features)):
-                out.features[done, feature] = features[feature, i]
-            done += 1
+                out.features[done + i, feature] = features[feature, i]
+        done += columns
     return done

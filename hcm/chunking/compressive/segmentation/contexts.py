@@ -7,7 +7,7 @@ import numpy as np
 
 from hcm.core.alphabet import END, MAX_ALPHABET
 from hcm.core.index import ABSENT, find, find_or_put, new_index
-from hcm.core.jit import kernel
+from hcm.core.jit import lean_kernel
 
 UNKNOWN, EMPTY = 0, 1  # the numbers of a string that is not listed, and of the empty one
 DEPTH = 4  # symbols in the longest string
@@ -47,7 +47,10 @@ class Contexts:
 
     def ending(self, text: np.ndarray) -> np.ndarray:
         """Entry [k, t] is the number of the k symbols that end with `text[t]`."""
-        return _ending(self._index, np.ascontiguousarray(text))
+        numbers = np.full((DEPTH + 1, len(text)), UNKNOWN)
+        numbers[0] = EMPTY
+        _ending(self._index, np.ascontiguousarray(text), numbers)
+        return numbers
 
     def at_start(self) -> np.ndarray:
         """For each string, the number of END followed by it."""
@@ -56,18 +59,16 @@ class Contexts:
         return numbers
 
 
-@kernel
+@lean_kernel
 def _enter(index: np.ndarray, strings: np.ndarray) -> None:
     """Index each string by its first symbol and the number of the rest."""
     for row in range(len(strings)):
         find_or_put(index, strings[row, 0], strings[row, 1], row + 2)
 
 
-@kernel
-def _ending(index: np.ndarray, text: np.ndarray) -> np.ndarray:
+@lean_kernel
+def _ending(index: np.ndarray, text: np.ndarray, numbers: np.ndarray) -> None:
     """The loop of `Contexts.ending`."""
-    numbers = np.full((DEPTH + 1, len(text)), UNKNOWN)
-    numbers[0] = EMPTY
     for t in range(len(text)):
         for k in range(DEPTH):
             first = text[t - k] if k <= t else END
@@ -75,4 +76,3 @@ def _ending(index: np.ndarray, text: np.ndarray) -> np.ndarray:
             if number == ABSENT:
                 break
             numbers[k + 1, t] = number
-    return numbers

@@ -9,7 +9,7 @@ The naive twin is `weight` in tests/chunking/compressive/test_segment_kernels.py
 import math
 from collections import Counter
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from hcm.chunking.lexicon import Lexicon
 from hcm.chunking.matcher import Matcher
 from hcm.core.alphabet import END
 from hcm.core.index import ABSENT
-from hcm.core.jit import inline_kernel, kernel
+from hcm.core.jit import inline_kernel, lean_kernel
 from hcm.core.storage import unpack_array
 
 _DISCOUNT = 2
@@ -84,8 +84,10 @@ class Vocabulary:
         symbols[0] += np.log(self._novelty)
         symbols[:, text == END] = -np.inf
         lattice, bonus = Lattice.of(self._matcher, text), np.concatenate([[0.0], prior, [0.0]])
-        forward = _forward(lattice, self._recall, symbols, ends, bonus)
-        backward = _backward(lattice, self._recall, symbols, ends, bonus)
+        ways = _Ways(lattice, self._recall, symbols, ends, bonus)
+        forward, backward = np.zeros(len(bonus)), np.full(len(bonus), -np.inf)
+        _forward(ways, np.full(ORDER + 1, -np.inf), forward)
+        _backward(ways, np.full(ORDER + 1, -np.inf), backward)
         return np.exp((forward + backward - bonus - forward[-1])[1:-1]).clip(0, 1)
 
     def state(self) -> dict[str, Any]:
@@ -101,6 +103,16 @@ class Vocabulary:
         return cls(atoms, recalled, state["novelty"], Spelling.restore(state["spelling"], atoms))
 
 
+class _Ways(NamedTuple):
+    """What the ways to cut a text weigh, in logs."""
+
+    lattice: Lattice
+    recall: np.ndarray  # of each known word
+    symbols: np.ndarray  # [j, t]: of symbol t, after j symbols of a new word
+    ends: np.ndarray  # [j, t]: of ending such a word before symbol t
+    bonus: np.ndarray  # of each cut
+
+
 @inline_kernel
 def _log_add(a: float, b: float) -> float:
     """log(exp(a) + exp(b)), without the work where one of them is negligible."""
@@ -109,13 +121,13 @@ def _log_add(a: float, b: float) -> float:
     return max(a, b) + math.log(1 + math.exp(-abs(a - b)))
 
 
-@kernel
-def _forward(
-    lattice: Lattice, recall: np.ndarray, symbols: np.ndarray, ends: np.ndarray, bonus: np.ndarray
-) -> np.ndarray:
-    """The log weight of all ways up to a cut before each symbol, and after the last."""
-    cut = np.zeros(len(bonus))
-    spelling = np.full(ORDER + 1, -np.inf)  # of the ways with j symbols of a new word so far
+@lean_kernel
+def _forward(ways: _Ways, spelling: np.ndarray, cut: np.ndarray) -> None:
+    """Write the log weight of all ways up to a `cut` before each symbol, and after the last.
+
+    `spelling[j]` is that of the ways with j symbols of a new word so far.
+    """
+    lattice, recall, symbols, ends, bonus = ways
     for t in range(len(bonus) - 1):
         spelling[0] = cut[t]
         longer = spelling[ORDER] + symbols[ORDER, t]
@@ -130,17 +142,13 @@ def _forward(
             total = _log_add(total, cut[t + 1 - lattice.lengths[word]] + recall[word])
             word = lattice.shorter[word]
         cut[t + 1] = total + bonus[t + 1]
-    return cut
 
 
-@kernel
-def _backward(
-    lattice: Lattice, recall: np.ndarray, symbols: np.ndarray, ends: np.ndarray, bonus: np.ndarray
-) -> np.ndarray:
-    """The log weight of all ways from each such cut on."""
-    cut = np.full(len(bonus), -np.inf)
+@lean_kernel
+def _backward(ways: _Ways, spelling: np.ndarray, cut: np.ndarray) -> None:
+    """As `_forward`, for the ways from each cut on, and from j symbols of a new word on."""
+    lattice, recall, symbols, ends, bonus = ways
     cut[-1] = 0.0
-    spelling = np.full(ORDER + 1, -np.inf)  # of the ways to go on from j symbols of a new word
     for t in range(len(bonus) - 2, -1, -1):
         word = lattice.longest[t]
         while word != ABSENT:
@@ -153,4 +161,3 @@ def _backward(
         for j in range(ORDER + 1):
             spelling[j] = symbols[j, t] + spelling[min(j + 1, ORDER)]
         cut[t] = _log_add(cut[t], spelling[0]) + bonus[t]
-    return cut
