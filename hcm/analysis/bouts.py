@@ -102,6 +102,6 @@ class BoutFinder(Finder):
 
     def exact_totals(self, text: np.ndarray) -> np.ndarray:
         """`totals` of the usual order of labels alone."""
-        totals = np.zeros((2, self.size), dtype=np.int64)
-        totals[:, self._found] = self._exact.totals(text)
+        totals = np.zeros((*text.shape[:-1], 2, self.size), dtype=np.int64)
+        totals[..., self._found] = self._exact.totals(text)
         return totals

@@ -15,6 +15,7 @@ Totals = Callable[[np.ndarray], np.ndarray]  # as `Finder.totals`
 
 _BATCH = 100  # shuffles that are drawn at a time
 _MOST_BATCHES = 10
+_TOGETHER = 20_000  # symbols of short shuffles that are searched in one go
 _WORK = 20_000_000  # shuffled symbols after which no further batch is drawn
 _SLOWER = 20  # how much more a symbol counts where chunks vary
 _CLEAR = 1e-6  # a p that needs no further shuffles
@@ -72,9 +73,10 @@ class Null:
         observed, separate = totals(text)
         work = _BATCH * len(text) * (_SLOWER if self.chunks_vary else 1)
         by_chance = np.zeros((0, 2, len(wanted)), dtype=np.int32)
+        groups = np.array_split(range(_BATCH), min(_BATCH * len(text) // _TOGETHER + 1, _BATCH))
         for _ in range(np.clip(_WORK // work, 1, _MOST_BATCHES)):
-            batch = np.array(list(map(totals, islice(drawn, _BATCH))), dtype=np.int32)
-            by_chance = np.concatenate([by_chance, batch])
+            batch = (totals(np.array([*islice(drawn, len(group))])) for group in groups)
+            by_chance = np.concatenate([by_chance, *batch], dtype=np.int32)
             reached = (by_chance[:, 0] >= observed).sum(axis=0)
             p = (reached + 1) / (len(by_chance) + 1)
             p = np.where(reached > 0, p, np.minimum(p, _tail(separate, by_chance[:, 1])))

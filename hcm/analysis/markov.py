@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from hcm.analysis.bouts import MIN_BOUT, BoutFinder, bouts_of, flicker
 from hcm.analysis.excess import Null, Totals
@@ -18,7 +17,7 @@ from hcm.chunking.chunk_model import Spelling
 from hcm.chunking.occurrences import Spans
 from hcm.core.errors import check_int
 from hcm.data.source import Split, hold_out
-from hcm.stats.permutation import LEVEL
+from hcm.stats.permutation import LEVEL, false_discovery_rates
 
 MAX_ORDER = 16
 _REASONS = {
@@ -152,7 +151,7 @@ class _Trial:
         table = pd.DataFrame(
             {**repertoire.columns(), "observed": observed, "expected": expected, "p": self.p}
         )[self.tested].astype({"observed": int})
-        table["q"] = stats.false_discovery_control(table["p"])
+        table["q"] = false_discovery_rates(table["p"].to_numpy())
         table["explained_by"] = self.explained_by[self.tested]
         table = table.sort_values(["p", "observed"], ascending=[True, False], ignore_index=True)
         table.attrs["notes"] = [*notes, *self._notes(share)]
@@ -168,7 +167,7 @@ class _Trial:
         raised = self.passing & (p > self.p)
         self.p[raised] = p[raised]
         q = np.ones(len(p))
-        q[self.tested] = stats.false_discovery_control(self.p[self.tested])
+        q[self.tested] = false_discovery_rates(self.p[self.tested])
         failed = self.passing & (q >= LEVEL)
         self.explained_by[failed] = np.where(raised[failed], explanation, "transitions")
         self.passing &= ~failed
@@ -196,9 +195,12 @@ class _Trial:
 
     def _notes(self, flicker: float) -> Iterator[str]:
         if self.null.is_pooled:
-            yield "Each subject may have a chain of its own, which its short sequences share."
+            yield (
+                "A subject's short sequences were shuffled among each other, so each subject may "
+                "have its own transitions."
+            )
         else:
-            yield "Each sequence was shuffled by itself, and so may have a chain of its own."
+            yield "Each sequence was shuffled by itself, so each may have its own transitions."
         for explanation, reason in _REASONS.items():
             if count := (self.explained_by == explanation).sum():
                 some = "One chunk exceeds" if count == 1 else f"{count:,} chunks exceed"

@@ -17,7 +17,7 @@ import numpy as np
 
 from hcm.analysis.timeline import Timeline, numbered
 from hcm.core.alphabet import END
-from hcm.core.jit import kernel
+from hcm.core.jit import Source, lean_kernel, source_of, uniform
 
 LONG = 200  # symbols from which a sequence is always shuffled by itself
 _ROOT = 0
@@ -85,42 +85,50 @@ def shuffles(
     before = np.roll(after, 1)
     exits = np.column_stack([after, timeline.text])[np.argsort(before, kind="stable")]
     bounds = np.append(0, np.cumsum(np.bincount(before)))
+    source = source_of(rng)
     while True:
-        yield _tour(exits, bounds, rng)
+        last, text = np.zeros(len(bounds) - 1, dtype=np.int64), np.empty(len(exits), np.int32)
+        _last_exits(exits, bounds, source, np.zeros(len(last), dtype=bool), last)
+        _tour(exits, bounds, source, last, bounds.copy(), text)
+        yield text
 
 
-@kernel
-def _last_exits(exits: np.ndarray, bounds: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+@lean_kernel
+def _last_exits(
+    exits: np.ndarray, bounds: np.ndarray, source: Source, in_tree: np.ndarray, last: np.ndarray
+) -> None:
     """Wilson's algorithm: walk at random until the tree is met, and join that path less loops."""
-    last = np.zeros(len(bounds) - 1, dtype=np.int64)
-    in_tree = np.zeros(len(last), dtype=np.bool_)
     in_tree[_ROOT] = True
     for start in range(len(last)):
         at = start
         while not in_tree[at]:
-            last[at] = bounds[at] + int(rng.random() * (bounds[at + 1] - bounds[at]))
+            last[at] = bounds[at] + np.int64(uniform(source) * (bounds[at + 1] - bounds[at]))
             at = exits[last[at], 0]
         at = start
         while not in_tree[at]:
             in_tree[at] = True
             at = exits[last[at], 0]
-    return last
 
 
-@kernel
-def _tour(exits: np.ndarray, bounds: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+@lean_kernel
+def _tour(
+    exits: np.ndarray,
+    bounds: np.ndarray,
+    source: Source,
+    last: np.ndarray,
+    unused: np.ndarray,
+    text: np.ndarray,
+) -> None:
     """The rows of `exits` (next context, symbol) from `bounds[c]` on leave context c."""
-    last = _last_exits(exits, bounds, rng)
     for at in range(len(last)):
         first, stop = bounds[at], bounds[at + 1]
         for i in range(stop - 1, first, -1):  # Fisher and Yates's shuffle, but for the last exit
             fixed = i == stop - 1 and at != _ROOT
-            j = last[at] if fixed else first + int(rng.random() * (i + 1 - first))
+            j = last[at] if fixed else first + np.int64(uniform(source) * (i + 1 - first))
             exits[i, 0], exits[j, 0] = exits[j, 0], exits[i, 0]
             exits[i, 1], exits[j, 1] = exits[j, 1], exits[i, 1]
-    text, unused, at = np.empty(len(exits), dtype=np.int32), bounds.copy(), _ROOT
+    at = _ROOT
     for place in range(len(text)):
         taken = unused[at]
         unused[at] += 1
         at, text[place] = exits[taken, 0], exits[taken, 1]
-    return text

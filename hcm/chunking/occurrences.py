@@ -15,8 +15,11 @@ from hcm.chunking.lattice import Lattice
 from hcm.chunking.lexicon import Lexicon
 from hcm.chunking.matcher import Matcher
 from hcm.chunking.trie import Codes
+from hcm.core.alphabet import END
 from hcm.core.index import ABSENT
 from hcm.core.jit import lean_kernel
+
+_APART = 4  # ENDs between two texts, which is more than any finder looks ahead
 
 
 class Spans(NamedTuple):
@@ -56,12 +59,17 @@ class Finder(ABC):
         """Every occurrence, in any order, also those inside or across other chunks."""
 
     def totals(self, text: np.ndarray) -> np.ndarray:
-        """Two rows: each chunk's occurrences, and the most of them that do not overlap."""
-        found = self.find(text)
+        """Two rows: each chunk's occurrences, and the most of them that do not overlap.
+
+        Several texts, as the rows of an array, give two rows each. They are searched in one go.
+        """
+        texts = np.pad(np.atleast_2d(text), ((0, 0), (0, _APART)), constant_values=END)
+        found = self.find(texts.ravel())
         found = found.take(np.argsort(found.last, kind="stable"))
-        totals = np.zeros((3, self.size), dtype=np.int64)
+        found = found._replace(chunk=found.chunk + self.size * (found.first // texts.shape[1]))
+        totals = np.zeros((3, len(texts) * self.size), dtype=np.int64)
         _count_spans(*(np.asarray(column, dtype=np.int64) for column in found), totals)
-        return totals[:2]
+        return totals[:2].reshape(2, *text.shape[:-1], self.size).swapaxes(0, -2)
 
 
 class ExactFinder(Finder):
@@ -88,6 +96,8 @@ class ExactFinder(Finder):
         return Spans(*map(np.concatenate, zip(*found, strict=True)))
 
     def totals(self, text: np.ndarray) -> np.ndarray:
+        if text.ndim > 1:
+            return np.array([self.totals(row) for row in text])
         totals = np.zeros((3, len(self._matcher.lengths)), dtype=np.int64)
         _count_matches(*Lattice.of(self._matcher, text), totals)
         return totals[:2, self._numbers]

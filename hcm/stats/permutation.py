@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy import linalg, stats
+import scipy
 
 LEVEL = 0.05
 PERMUTATIONS = 9_999
@@ -54,7 +54,7 @@ class Term:
 
 def basis(columns: np.ndarray) -> np.ndarray:
     """Orthonormal columns with the same span. Those given are of order 1, or rounding errors."""
-    vectors, sizes, _ = linalg.svd(columns, full_matrices=False)
+    vectors, sizes, _ = scipy.linalg.svd(columns, full_matrices=False)
     return vectors[:, sizes > 1e-8]
 
 
@@ -135,13 +135,20 @@ def permutation_tests(
             summaries.append(np.column_stack([weights.sum(axis=1), weights.max(axis=1)]))
         both = np.vstack(summaries)
         scores.append(((both - both.mean(axis=0)) / (both.std(axis=0) + 1e-6)).max(axis=1))
-        rate = stats.false_discovery_control(pooled / (len(orders) * len(observed)))
+        rate = false_discovery_rates(pooled / (len(orders) * len(observed)))
         found.append((own / len(orders), rate, observed))
     overall = _share_at_least(np.max(scores, axis=0))
     return overall, [
         Tests(_share_at_least(score), p, np.maximum(rate, np.maximum(p, overall)), observed)
         for score, (p, rate, observed) in zip(scores, found, strict=True)
     ]
+
+
+def false_discovery_rates(p: np.ndarray) -> np.ndarray:
+    """Benjamini and Hochberg's q, as scipy.stats gives it, which takes a second to import."""
+    order = np.argsort(p)
+    corrected = p[order] * (len(p) / np.arange(1, len(p) + 1))
+    return np.minimum.accumulate(corrected[::-1])[::-1][np.argsort(order)]
 
 
 def holm(p: np.ndarray) -> np.ndarray:

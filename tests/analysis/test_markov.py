@@ -85,7 +85,7 @@ def test_pooled_animals_that_each_follow_a_chain_hold_no_more(model, tmp_path):
     ]
     (tmp_path / "m.csv").write_text("\n".join(["animal,bout,label", *rows]))
     data = hcm.read(tmp_path / "m.csv", column="label", group=["animal", "bout"])
-    for form, unit in [(data, "Each subject"), (list(data), "Each sequence")]:
+    for form, unit in [(data, "A subject"), (list(data), "Each sequence")]:
         tested = analysis.beyond_markov(form, model=model)
         assert not passing(tested) and tested.attrs["notes"][0].startswith(unit)
 

@@ -3,7 +3,13 @@ import pytest
 from scipy import stats
 
 from hcm.stats.contrasts import compare_ratios
-from hcm.stats.permutation import Term, holm, permutation_tests, smallest_p
+from hcm.stats.permutation import (
+    Term,
+    false_discovery_rates,
+    holm,
+    permutation_tests,
+    smallest_p,
+)
 
 VALUES = np.random.default_rng(0).normal(size=(12, 1)) + np.arange(12)[:, None] % 2
 
@@ -49,6 +55,12 @@ def test_one_clear_family_suffices_in_the_smallest_design():
 def test_a_measure_that_never_varies_is_no_finding():
     overall, (tests,) = permutation_tests([np.full((8, 2), 0.1)], two_groups(np.arange(8) % 2), 0)
     assert overall == 1 and (tests.q == 1).all()
+
+
+@pytest.mark.parametrize("size", [0, 1, 50])
+def test_false_discovery_rates_are_scipys(size):
+    p = np.random.default_rng(size).choice([0, 0.001, 0.02, 0.3, 0.31, 1], size)
+    assert false_discovery_rates(p).tolist() == stats.false_discovery_control(p).tolist()
 
 
 def test_holm_steps_down():
