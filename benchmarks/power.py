@@ -36,11 +36,13 @@ def motif_passes(length: int, rng: np.random.Generator) -> bool:
     return any(len(set(chunk) & set(MOTIF)) >= 3 for chunk in tested.chunk[tested.q < 0.05])
 
 
-def groups_differ(model: Any, size: int, rng: np.random.Generator) -> bool:
+def groups_differ(
+    model: Any, gain: float, length: int, size: int, rng: np.random.Generator
+) -> bool:
     """Animals' rates of the motif also vary by a quarter within a group."""
-    factors = np.repeat([1, 2], size)
+    factors = np.repeat([1, gain], size)
     rates = RATE * factors * rng.lognormal(0, 0.25, 2 * size)
-    data = [recording(1000, rng, rate) for rate in rates]
+    data = [recording(length, rng, rate) for rate in rates]
     return analysis.compare_groups(data, factors, model=model).p < 0.05
 
 
@@ -57,13 +59,15 @@ def report(title: str, finds: Callable[..., bool], sizes: list[int], runs: int) 
 
 
 def main(runs: int = 20) -> None:
-    report("The motif passes, by symbols", motif_passes, [500, 1000, 2000], runs)
+    report("The motif passes, by symbols", motif_passes, [500, 1000, 2000, 4000], runs)
     # To save time, the comparisons share one lexicon, which is learned from other animals.
     rng = np.random.default_rng(1)
     model = learner_of(None)([recording(1000, rng) for _ in range(8)], range(SYMBOLS))
-    title = "Twice as many motifs are found, by"
-    report(f"{title} animals a group", partial(groups_differ, model), [4, 6, 10, 16], runs)
-    report(f"{title} songs a side", partial(animal_changed, model), [20, 50, 100], runs)
+    for gain, length in [(2, 250), (2, 1000), (1.5, 1000), (1.5, 4000)]:
+        title = f"{gain} times as many motifs in {length:,} symbols, by animals a group"
+        report(title, partial(groups_differ, model, gain, length), [4, 6, 10, 16, 25], runs)
+    title = "Twice as many motifs in one animal, by songs a side"
+    report(title, partial(animal_changed, model), [20, 50, 100], runs)
 
 
 if __name__ == "__main__":
