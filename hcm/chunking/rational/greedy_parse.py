@@ -1,20 +1,19 @@
 """A greedy parse and its pair counts, kept up to date as chunks are joined."""
 
+import math
+
 import numpy as np
 from scipy.special import chdtrc
 
+from hcm.chunking.lexicon import Lexicon
 from hcm.chunking.rational import pair_counts, reparsing
 from hcm.chunking.rational.pair_counts import Margin, Pair, PairCounts, Tally, Watch
-from hcm.chunking.rational.reparsing import Node, Parse, Place, Sizes
+from hcm.chunking.rational.reparsing import Entry, Node, Parse, Place, State
 from hcm.chunking.trie import Codes
-from hcm.core.alphabet import Corpus
+from hcm.core.alphabet import END, Corpus
 from hcm.core.index import ABSENT, copy_index, grown, new_index
 
-
-def _grown_index(old: np.ndarray, entries: int) -> np.ndarray:
-    new = new_index(entries)
-    copy_index(old, new)
-    return new
+_FIRST_PAIRS = 1024  # for which there is room; a power of 2
 
 
 class GreedyParse:
@@ -22,24 +21,26 @@ class GreedyParse:
 
     def __init__(self, corpus: Corpus, empty: int, min_count: int, max_length: int) -> None:
         text, atoms = corpus.text, len(corpus.alphabet)
-        self.strings: list[Codes] = [(atom,) for atom in range(atoms)]
-        self.parts: list[Codes] = []
-        self._rules = (empty, max_length)
-        nodes, pairs = atoms + 2 * max_length, 1024
-        self._parse = Parse(
+        self._atoms, self._rules = atoms, (empty, max_length)
+        nodes, pairs = atoms + 2 * max_length, _FIRST_PAIRS
+        self._parse = parse = Parse(
             text=text,
             places=np.empty(len(text), Place),
             suffixes=np.empty(len(text), np.int32),
             scratch=np.empty(2 * len(text), np.int32),
             buckets=np.zeros((2, atoms + 2), np.int32),
-            edges=new_index(2 * nodes),
+            edges=new_index(nodes),
             nodes=np.zeros(nodes, Node),
-            node_of=np.zeros(nodes, np.int32),
-            lengths=np.zeros(nodes, np.int32),
-            sizes=np.zeros(1, Sizes),
+            entries=np.zeros(nodes, Entry),
+            lengths=np.ones(nodes, np.int32),
+            state=np.zeros(1, State),
         )
+        sizes = np.bincount(text + 1, minlength=atoms + 1)[1:]
+        parse.nodes["low"][:atoms] = parse.nodes["high"][:atoms] = sizes.cumsum() - sizes
+        parse.entries["node"][:atoms] = np.arange(atoms)
+        parse.state["chunks"] = parse.state["nodes"] = atoms
         self._pairs = PairCounts(
-            numbers=new_index(pairs),
+            numbers=np.zeros(2 * pairs, np.int32),
             pairs=np.zeros(pairs, Pair),
             watch=np.zeros(pairs, Watch),
             heap=np.zeros(pairs, np.int32),
@@ -51,19 +52,31 @@ class GreedyParse:
         )
         self._tally = self._pairs.tally[0]
         self._tally["min_count"] = min(min_count, len(text))
-        reparsing.start(self._parse, atoms)
-        position = 1
+        position = 0
         count_from = reparsing.count_atoms
         while (position := count_from(self._parse, self._pairs, position)) != ABSENT:
             self._make_room_for_pairs()
+
+    def __len__(self) -> int:
+        """The number of chunks, atoms included."""
+        return int(self._parse.state["chunks"][0])
+
+    def lexicon(self) -> Lexicon:
+        parts = self._parse.entries[self._atoms : len(self)][["left", "right"]].tolist()
+        strings: list[Codes] = [(atom,) for atom in range(self._atoms)]
+        for left, right in parts:
+            strings.append(strings[left] + strings[right])
+        return Lexicon(self._atoms, strings[self._atoms :], parts)
 
     def shape(self) -> tuple[int, int]:
         """How many chunks begin a pair, and how many end one."""
         return int(self._tally["rows"]), int(self._tally["columns"])
 
     def counts(self) -> np.ndarray:
-        chunks = self._parse.places["chunk"]
-        return np.bincount(chunks[chunks >= 0], minlength=len(self.strings))
+        """Of each chunk, which is the first of a pair wherever it occurs."""
+        pairs = self._pairs.pairs[: self._tally["pairs"]]
+        pairs = pairs[pairs["left"] != END]
+        return np.bincount(pairs["left"], pairs["count"], len(self)).astype(np.int64)
 
     def rejects_independence(self, alpha: float) -> bool:
         """The χ² test of the whole table, with (rows - 1)(columns - 1) degrees of freedom."""
@@ -80,32 +93,35 @@ class GreedyParse:
         pair_counts.tighten_bound(self._pairs)
         return rejects()
 
-    def most_frequent_dependent_pair(self, critical: float) -> int | None:
-        """Of equally frequent pairs, the one of the oldest chunks. It must be joined next."""
-        pair = pair_counts.best_pair(self._pairs, self._parse.lengths, critical, *self._rules)
-        return None if pair == ABSENT else pair
+    def join_most_frequent(self, critical: float, alpha: float, joins: int) -> bool:
+        """Join the most frequent pair whose χ² is above `critical`. False if there is none.
 
-    def join(self, pair: int) -> None:
-        left, right = self._pairs.pairs.item(pair)[:2]
-        self.strings.append(self.strings[left] + self.strings[right])
-        self.parts.append((left, right))
-        if self._parse.sizes[0]["nodes"] + len(self.strings[right]) > len(self._parse.nodes):
-            self._make_room_for_chunks()
-        cursor = ABSENT
-        while (cursor := reparsing.join(self._parse, self._pairs, pair, cursor)) != ABSENT:
-            self._make_room_for_pairs()
+        Of equally frequent pairs, that of the oldest chunks is taken. This is repeated, up to
+        `joins` times, for as long as `rejects_independence(alpha)` is plainly true.
+        """
+        rules = len(self) + joins, -math.log(alpha), critical, *self._rules
+        while True:
+            reason = reparsing.join_pairs(self._parse, self._pairs, *rules)
+            if reason == reparsing.NO_ROOM_FOR_PAIRS:
+                self._make_room_for_pairs()
+            elif reason == reparsing.NO_ROOM_FOR_CHUNKS:
+                self._make_room_for_chunks()
+            else:
+                return reason == reparsing.DONE
 
     def _make_room_for_chunks(self) -> None:
         parse, table, size = self._parse, self._pairs, 2 * len(self._parse.nodes)
         larger = {
-            name: grown(getattr(parse, name), size) for name in ("nodes", "node_of", "lengths")
+            name: grown(getattr(parse, name), size) for name in ("nodes", "entries", "lengths")
         }
-        self._parse = parse._replace(edges=_grown_index(parse.edges, 2 * size), **larger)
+        self._parse = parse._replace(edges=new_index(size), **larger)
+        copy_index(parse.edges, self._parse.edges)
         larger = {name: grown(getattr(table, name), 2 * size) for name in ("margins", "fallen")}
         self._pairs = table._replace(**larger)
 
     def _make_room_for_pairs(self) -> None:
-        table, size = self._pairs, 2 * len(self._pairs.pairs)
+        table, size = self._pairs, 4 * len(self._pairs.pairs)
         names = ("pairs", "watch", "heap", "noted", "risen")
         larger = {name: grown(getattr(table, name), size) for name in names}
-        self._pairs = table._replace(numbers=_grown_index(table.numbers, size), **larger)
+        self._pairs = table._replace(numbers=np.zeros(2 * size, np.int32), **larger)
+        pair_counts.reindex(self._pairs)

@@ -4,12 +4,12 @@ import math
 
 from hcm.chunking.chunk_model import ChunkModel, Inventory
 from hcm.chunking.independence import CORRECTIONS, pair_critical_value
-from hcm.chunking.lexicon import Lexicon
 from hcm.chunking.rational.greedy_parse import GreedyParse
 from hcm.core.alphabet import Corpus, Symbol, as_symbol
 from hcm.core.errors import check_choice, check_float, check_int
 
 MAX_LENGTH = 10_000  # the most that a learner's `max_length` may be
+_JOINS = 100  # that compiled code makes in one go
 
 
 class RationalHCM(ChunkModel):
@@ -46,15 +46,13 @@ class RationalHCM(ChunkModel):
         # The greedy parse, with the counts of its chunks (M) and pairs (T).
         parse = GreedyParse(corpus, empty, self.min_count, self.max_length)
 
-        while self.max_chunks is None or len(parse.strings) < self.max_chunks:
+        while (room := (self.max_chunks or math.inf) - len(parse)) > 0:
             if not parse.rejects_independence(self.alpha):
                 break  # the chunks follow each other independently
             tests = math.prod(parse.shape()) if self.correction else 1
-            pair = parse.most_frequent_dependent_pair(pair_critical_value(self.alpha / tests))
-            if pair is None:
-                break
-            parse.join(pair)
+            joins = 1 if self.correction else int(min(room, _JOINS))  # each changes `tests`
+            critical = pair_critical_value(self.alpha / tests)
+            if not parse.join_most_frequent(critical, self.alpha, joins):
+                break  # no pair passes its test
 
-        atoms = len(corpus.alphabet)
-        lexicon = Lexicon(atoms, parse.strings[atoms:], parse.parts)
-        self._inventory = Inventory(lexicon, parse.counts())
+        self._inventory = Inventory(parse.lexicon(), parse.counts())

@@ -12,25 +12,27 @@ rises or its row or column falls below a floor, for nothing else can make it pas
 The naive twin is `rational` in tests/naive.py.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from hcm.chunking.independence import attraction
 from hcm.core.alphabet import END
-from hcm.core.index import ABSENT, find_or_put
+from hcm.core.index import ABSENT
 from hcm.core.jit import inline_kernel, lean_kernel, record
 
 ROW, COLUMN = 0, 1
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 # A chunk's row or column. `inverse` is 1 / its reference value, and `terms` its part of S there.
 # Below `floor` one of its pairs wakes; `sleepers` is the first pair that ever slept in it.
 Margin = record("count floor sleepers", "inverse terms")
-# `change` has yet to be applied to `count`, and `noted` says whether the pair is listed for that.
-Pair = record("left right count risen change noted")
+# `change` // 2 has yet to be applied to `count`. Its last bit is set once it is listed for that.
+Pair = record("left right count change")
 # Per pair, but touched less often. `place` is its place in the heap plus 1, and `key` its count
 # when it was put there. The floors are 0 unless it sleeps.
-Watch = record("place key row_floor column_floor next_in_row next_in_column linked")
+Watch = record("place key row_floor column_floor next_in_row next_in_column linked risen")
 # Sleepers fail for any total up to `most_total` and any critical value from `least_critical`.
 Tally = record(
     "pairs total rows columns queued noted risen fallen min_count most_total",
@@ -39,7 +41,7 @@ Tally = record(
 
 
 class PairCounts(NamedTuple):
-    numbers: np.ndarray  # (left, right) -> pair
+    numbers: np.ndarray  # a hash table of pairs' numbers plus 1. It holds no keys, to stay small
     pairs: np.ndarray
     watch: np.ndarray
     heap: np.ndarray
@@ -51,16 +53,46 @@ class PairCounts(NamedTuple):
 
 
 @inline_kernel
+def is_full(t: PairCounts) -> bool:
+    """One entry is spare, as `note` writes past the end of its list."""
+    return t.tally[0].pairs + 1 == len(t.pairs)
+
+
+@inline_kernel
+def home(t: PairCounts, left: int, right: int) -> np.uint64:
+    """The first slot of `numbers` at which the pair may be."""
+    scrambled = np.uint64((left << 32) + right) * _GOLDEN
+    return (scrambled >> np.uint64(32)) & np.uint64(len(t.numbers) - 1)
+
+
+@inline_kernel
+def _slot(t: PairCounts, left: int, right: int) -> np.uint64:
+    """Where the pair's number is, or the free slot where it would go (linear probing)."""
+    slot, mask = home(t, left, right), np.uint64(len(t.numbers) - 1)
+    while t.numbers[slot]:
+        pair = t.pairs[np.uint32(t.numbers[slot] - 1)]
+        if (pair.left == left) & (pair.right == right):
+            break
+        slot = (slot + np.uint64(1)) & mask
+    return slot
+
+
+@inline_kernel
 def pair_of(t: PairCounts, left: int, right: int) -> int:
-    """The pair's number, given now if need be. No pair spans END."""
-    if left == END or right == END:
-        return ABSENT
-    tally = t.tally[0]
-    pair = find_or_put(t.numbers, left, right, tally.pairs)
-    if pair == tally.pairs:
-        t.pairs[pair].left, t.pairs[pair].right = left, right
+    """The pair's number, given now if need be. A pair with END is in no row or column."""
+    slot, tally = _slot(t, left, right), t.tally[0]
+    if not t.numbers[slot]:
+        t.pairs[tally.pairs].left, t.pairs[tally.pairs].right = left, right
         tally.pairs += 1
-    return pair
+        t.numbers[slot] = tally.pairs
+    return t.numbers[slot] - 1
+
+
+@lean_kernel
+def reindex(t: PairCounts) -> None:
+    """Fill an empty table of `numbers`."""
+    for number in range(t.tally[0].pairs):
+        t.numbers[_slot(t, t.pairs[number].left, t.pairs[number].right)] = number + 1
 
 
 @inline_kernel
@@ -79,21 +111,22 @@ def _shift(t: PairCounts, which: int, change: int, term: float) -> int:
 @inline_kernel
 def note(t: PairCounts, number: int, change: int) -> None:
     """Note a change to a pair's count. A join changes few pairs, but each of them many times."""
-    if number != ABSENT:
-        pair, tally = t.pairs[np.uint32(number)], t.tally[0]
-        pair.change += change
-        if not pair.noted:
-            pair.noted, t.noted[tally.noted] = 1, number
-            tally.noted += 1
+    pair, tally = t.pairs[np.uint32(number)], t.tally[0]
+    t.noted[np.uint32(tally.noted)] = number
+    tally.noted += ~pair.change & 1
+    pair.change = (pair.change + 2 * change) | 1
 
 
 @lean_kernel
 def apply_notes(t: PairCounts) -> None:
     """Make the changes that were noted."""
-    for number in t.noted[: t.tally[0].noted]:
-        pair = t.pairs[number]
-        _count(t, number, pair.change)
-        pair.change = pair.noted = 0
+    for i in range(t.tally[0].noted):
+        pair = t.pairs[t.noted[i]]
+        if pair.left != END and pair.right != END:
+            _count(t, t.noted[i], pair.change >> 1)
+        else:
+            pair.count += pair.change >> 1
+        pair.change = 0
     t.tally[0].noted = 0
 
 
@@ -108,8 +141,8 @@ def _count(t: PairCounts, number: int, change: int) -> None:
     tally.bound += 3 * term
     tally.rows += _shift(t, row, change, term)
     tally.columns += _shift(t, column, change, term)
-    if change > 0 and pair.count > tally.min_count and not pair.risen:
-        pair.risen, t.risen[tally.risen] = 1, number
+    if change > 0 and pair.count > tally.min_count and not t.watch[number].risen:
+        t.watch[number].risen, t.risen[tally.risen] = 1, number
         tally.risen += 1
 
 
@@ -119,11 +152,23 @@ def tighten_bound(t: PairCounts) -> None:
     for margin in t.margins:
         margin.inverse, margin.terms = 1 / max(margin.count, 1), 0.0
     total = 0.0
-    for pair in t.pairs[: t.tally[0].pairs]:
+    for number in range(t.tally[0].pairs):
+        pair = t.pairs[number]
+        if pair.left == END or pair.right == END:
+            continue
         row, column = t.margins[2 * pair.left + ROW], t.margins[2 * pair.right + COLUMN]
         term = float(pair.count) * pair.count * row.inverse * column.inverse
         row.terms, column.terms, total = row.terms + term, column.terms + term, total + term
     t.tally[0].bound = total
+
+
+@inline_kernel
+def is_plainly_dependent(t: PairCounts, surprise: float) -> bool:
+    """Whether χ² is surely beyond the level exp(-`surprise`), by Laurent and Massart's bound."""
+    tally = t.tally[0]
+    freedom = (tally.rows - 1.0) * (tally.columns - 1.0)
+    enough = freedom + 2 * math.sqrt(freedom * surprise) + 2 * surprise
+    return min(tally.rows, tally.columns) > 1 and tally.total * (tally.bound - 1) > enough
 
 
 @inline_kernel
@@ -190,11 +235,11 @@ def _sleep(t: PairCounts, number: int) -> bool:
 def _wake(t: PairCounts, critical: float) -> None:
     """Queue each pair that may pass now: its count rose, a margin fell, or the test got easier."""
     tally = t.tally[0]
-    for pair in t.risen[: tally.risen]:
-        t.pairs[pair].risen = 0
-        _enqueue(t, pair)
-    for which in t.fallen[: tally.fallen]:
-        margin, is_row = t.margins[which], which % 2 == ROW
+    for i in range(tally.risen):
+        t.watch[t.risen[i]].risen = 0
+        _enqueue(t, t.risen[i])
+    for i in range(tally.fallen):
+        margin, is_row = t.margins[t.fallen[i]], t.fallen[i] % 2 == ROW
         link = margin.sleepers
         while link:
             watch = t.watch[link - 1]
@@ -234,6 +279,6 @@ def best_pair(
         elif attraction(pair.count, row.count, column.count, tally.total) > critical:
             return number
         elif not _sleep(t, number):
-            pair.risen, t.risen[tally.risen] = 1, number  # to be tested again next time
+            t.watch[number].risen, t.risen[tally.risen] = 1, number  # to be tested again next time
             tally.risen += 1
     return ABSENT

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hcm
+from hcm.chunking.rational import greedy_parse
 
 words = st.lists(st.lists(st.integers(0, 3), min_size=1, max_size=5), min_size=1, max_size=5)
 
@@ -32,7 +33,8 @@ def test_equals_its_naive_twin(words, seed, options):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_equals_its_naive_twin_over_many_joins(seed):
+def test_equals_its_naive_twin_over_many_joins(seed, monkeypatch):
+    monkeypatch.setattr(greedy_parse, "_FIRST_PAIRS", 2 << seed)  # room runs out amid a join
     data = hcm.Hierarchy.random(8, atoms=3, seed=seed).sample(2500, seed=0)
     options = {"alpha": 0.3, "correction": None, "min_count": 2, "max_length": 20, "empty": None}
     chunks = hcm.RationalHCM(**options).fit(data).chunks
