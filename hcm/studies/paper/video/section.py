@@ -111,7 +111,7 @@ def _chunks(cell: Cell[Result]) -> Iterator[Block]:
         if chunks:
             yield Html(Markup("<p>{}:</p><div>{}</div>").format(title, shown))
     caption = (
-        "Which chunk explains each point. White is empty, grey is an atom, and within a row a "
+        "Which chunk explains each point. White is empty, grey is in no chunk, and within a row a "
         f"chunk keeps one of {len(_OWNERS)} colours."
     )
     if result["colours"] is None:
@@ -119,7 +119,7 @@ def _chunks(cell: Cell[Result]) -> Iterator[Block]:
     yield Figure(f"video_map_{cell.label}", _map(result, frames, paint), caption)
     if frames.ndim == 2 and result["family"]:
         drawing = named_hierarchy(result["family"], result["channels"])
-        caption = "Leading chunks and their parts. An arrow is a step in time."
+        caption = "Leading chunks and their parts. Each arrow puts a point a frame after the start."
         yield Figure(f"video_hierarchy_{cell.label}", drawing, caption)
     table = pd.DataFrame(result["listed"]).assign(model=cell.label)
     table["chunk"] = [
@@ -142,9 +142,10 @@ def _answer(frame: pd.DataFrame, *, replayed: bool) -> str:
         for name, count in frame["chunks"].dropna().items()
     ]
     if len(bits := frame["bits"].dropna()):
+        who = "It" if sentences and len(frame) == 1 else bits.idxmin()
         verb = "has the shortest code:" if len(bits) > 1 else "needs"
         sentences.append(
-            f"{bits.idxmin()} {verb} {bits.min():,.4g} bits a held-out frame, against "
+            f"{who} {verb} {bits.min():,.4g} bits a held-out frame, against "
             f"{frame['independent_bits'].mean():,.4g} with each point coded alone."
         )
         if replayed:
@@ -165,10 +166,11 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
             f" The crowd is {side} × {side} pixels of copies that pause at random, with "
             f"{noise:.1%} of the pixels recoloured."
         )
-    yield Table("scores", table, caption)
     for cell in given:
         if "listed" in cell.result:
             yield from _chunks(cell)
+    yield Heading("Scores")
+    yield Table("scores", table, caption)
     if given:
         yield Heading("What was read")
         yield Text(f"{given[0].result['reading']}.")

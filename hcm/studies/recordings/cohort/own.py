@@ -36,6 +36,7 @@ Cells = list[Cell[Result]]
 
 _MEASURES = {"bits": "held-out bits/symbol", "chunk_length": "mean chunk length (symbols)"}
 _KINDS = {"chunk": "chunks", "repeat": "repeats", "branch": "branches"}
+_CHANGED = {"chunk": "chunks' rates", "repeat": "repeats' lengths", "branch": "transitions"}
 _PICTURED = 12  # subjects
 _CHANGES = 4  # of each kind, in a subject's figure
 
@@ -78,18 +79,17 @@ def _change_verdict(changes: pd.DataFrame) -> str:
     if found.empty:
         return "There is no evidence that any subject's own sequences changed."
     kinds = found.groupby("kind")["subject"].nunique()
-    each = listed(f"{plural} in {kinds[kind]}" for kind, plural in _KINDS.items() if kind in kinds)
-    return f"Taken by themselves, {found['subject'].nunique()} of {tested} changed: {each}."
+    each = listed(f"{what} in {kinds[kind]}" for kind, what in _CHANGED.items() if kind in kinds)
+    return f"Compared with themselves, {found['subject'].nunique()} of {tested} changed: {each}."
 
 
 def _own_changes(cells: Cells, by: str, *, pictured: bool) -> Iterator[Block]:
     yield Heading(f"What changed in each subject?{by}")
-    notes = (
-        note for cell in cells if "change" in cell.result for note in cell.result["change"]["notes"]
-    )
-    yield from map(Text, dict.fromkeys(notes))
+    results = [cell.result["change"] for cell in cells if "change" in cell.result]
+    notes = map(Text, dict.fromkeys(note for result in results for note in result["notes"]))
     changes, bits, model = _changes(cells), _changes(cells, "bits"), cells[0].label
     if changes.empty:
+        yield from notes
         return
     counts = changes.assign(found=changes["q"] < LEVEL).groupby(["subject", "kind"], sort=False)[
         "found"
@@ -109,6 +109,7 @@ def _own_changes(cells: Cells, by: str, *, pictured: bool) -> Iterator[Block]:
         "order. Sequences are the unit, so this shows that the recordings differ, and not why."
     )
     yield Table("changed", summary.reset_index(), caption, latex=True)
+    yield from notes
     gap = symbol_gap(changes["chunk"])
     spelled = changes.assign(chunk=[name(chunk, gap) for chunk in changes["chunk"]], model=model)
     yield Table("changes", spelled, "Every change that was tested:", "cohort_changes.csv", shown=0)

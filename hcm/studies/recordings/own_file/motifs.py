@@ -127,11 +127,11 @@ class Motifs:
         if len(stable) == count:
             return f"{'Both' if count == 2 else f'All {count:,}'} are stable {meaning}."
         if stable.empty:
-            return f"None of the {count:,} is stable {meaning}: another sample would give others."
+            return f"No chunk is stable {meaning}: another sample would give others."
         verbs = ("is", "covers") if len(stable) == 1 else ("are", "cover")
         return (
-            f"Of the {count:,}, {len(stable):,} {verbs[0]} stable {meaning} and {verbs[1]} "
-            f"{share:.0%}."
+            f"Of the {count:,} chunks, {len(stable):,} {verbs[0]} stable {meaning} and "
+            f"{verbs[1]} {share:.0%}."
         )
 
     def stability_methods(self) -> str:
