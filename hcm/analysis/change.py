@@ -10,7 +10,7 @@ from scipy import stats
 
 from hcm.analysis.bouts import bouts_of
 from hcm.analysis.layout import Factor, NoTestError
-from hcm.analysis.repertoire import Learner, Repertoire, column_of, learner_of
+from hcm.analysis.repertoire import Learner, Repertoire, chunk_learner_of, column_of, learner_of
 from hcm.analysis.subjects import counts_by_row
 from hcm.analysis.timeline import Timeline, labels_of, numbered, some
 from hcm.core.alphabet import END, Symbol
@@ -79,8 +79,9 @@ def own_change(
             else:
                 too_few.append(f"{subject} {level} has {len(own)}".strip())
         if factor.levels[0] in songs and len(songs) > 1:
-            for tables, table in [(changes, _changes), (bits, _bits)]:
-                tables.append(table(songs, learn, seed))
+            changes.append(_changes(songs, chunk_learner_of(model), seed))
+            bits.append(_bits(songs, learn, seed))
+            for tables in (changes, bits):
                 tables[-1].insert(0, "subject", subject)
     needs = f"a change needs {_FEWEST_SONGS} sequences or more in the reference group and another"
     if not changes:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from hcm.analysis.bouts import MIN_BOUT, BoutFinder, bouts_of, flicker
 from hcm.analysis.excess import Null, Totals
-from hcm.analysis.repertoire import Repertoire, learner_of
+from hcm.analysis.repertoire import Repertoire, chunk_learner_of, learner_of
 from hcm.analysis.rivals import Motifs, p_of_additions
 from hcm.analysis.shuffles import pools_of
 from hcm.analysis.timeline import Timeline
@@ -68,7 +68,7 @@ def beyond_markov(
         min_bout: Where labels last for many frames, a bout of fewer frames is flicker.
     """
     options = {"order": order, "seed": seed, "subjects": subjects, "min_bout": min_bout}
-    return markov_test(data, model=model, **options).chunks
+    return markov_test(data, model=chunk_learner_of(model), **options).chunks
 
 
 def markov_test(

@@ -139,12 +139,24 @@ def learner_of(model: Any) -> Learner:
     return learn
 
 
+def chunk_learner_of(model: Any) -> Learner:
+    """As `learner_of`, where only the chunks are wanted.
+
+    `FlexibleHCM` then leaves out its predictor, which takes most of a fit and changes no chunk.
+    """
+    if model is None:
+        model = FlexibleHCM(context=False)
+    elif type(model) is FlexibleHCM:
+        model = FlexibleHCM(context=False, max_length=model.max_length)
+    return learner_of(model)
+
+
 def fitted(model: Any, timeline: Timeline, seed: int) -> Any:
-    """`model` itself if it has learned already, and otherwise a copy that learns all the data."""
+    """`model` itself if it has learned already, or else a copy with the chunks of all the data."""
     try:
         has_learned = can(model, HasChunks) and len(model.chunks) > 0
     except InputError:
         has_learned = False
     if has_learned:
         return model
-    return learner_of(model)(timeline.drawn(seed), timeline.alphabet.symbols)
+    return chunk_learner_of(model)(timeline.drawn(seed), timeline.alphabet.symbols)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hcm.analysis.repertoire import Learner, Repertoire, fitted, learner_of
+from hcm.analysis.repertoire import Learner, Repertoire, chunk_learner_of, fitted
 from hcm.analysis.timeline import Timeline, numbered
 from hcm.core.alphabet import END
 from hcm.core.errors import InputError, check_int
@@ -36,7 +36,8 @@ def stability(
         learner: Fits each half, in place of a copy of `model`.
     """
     seed, resamples = check_int("seed", seed, 0), check_int("resamples", resamples, 1)
-    timeline, learn = Timeline.of(data, subjects).without_copies()[0], learner or learner_of(model)
+    timeline = Timeline.of(data, subjects).without_copies()[0]
+    learn = learner or chunk_learner_of(model)
     own = Repertoire.of(fitted(model, timeline, seed), timeline.alphabet)
     longer = np.array([len(chunk) > 1 for chunk in own.chunks])
     unit, rng = _units(timeline), np.random.default_rng(seed)

@@ -27,7 +27,7 @@ GROUPS = "A" * 6 + "B" * 6
 
 @pytest.fixture(scope="module")
 def model():
-    return hcm.FlexibleHCM().fit(DATA)
+    return hcm.FlexibleHCM(context=False).fit(DATA)
 
 
 @pytest.fixture(scope="module")

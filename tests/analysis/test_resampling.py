@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from analysis import simulated
 from analysis.simulated import MOTIF, dropped_in
 
 import hcm
 from hcm import analysis
+from hcm.analysis.repertoire import chunk_learner_of, learner_of
 
 UNIFORM = np.full((8, 8), 1 / 8)
 
@@ -30,3 +32,12 @@ def test_chunks_of_noise_seldom_come_back(count):
         and table.filter(regex="[a-t]").mean() < 0.5
         and table.is_monotonic_decreasing
     )
+
+
+def test_leaving_out_the_predictor_changes_no_chunk():
+    data, model = simulated.songs(40, np.random.default_rng(0)), hcm.FlexibleHCM(max_length=3)
+    whole, quick = (learner(model)(data, []) for learner in (learner_of, chunk_learner_of))
+    assert [(c.pattern, c.count) for c in quick.chunks] == [
+        (c.pattern, c.count) for c in whole.chunks
+    ]
+    assert max(map(len, quick.chunks)) > 1 and whole.context and not quick.context

@@ -5,9 +5,10 @@ import pytest
 
 PAGE = Path(__file__).parents[2] / "docs/analysis.md"
 SMALLER = {
-    ".fit(mice)": ".fit(mice[::12])",
+    "FlexibleHCM().fit(mice)": "FlexibleHCM(context=False).fit(mice[::12])",
     "beyond_markov(mice)": "beyond_markov(mice.select(range(5)))",
     "bird*.txt": "bird5*.txt",
+    'reference="prelesion"': 'reference="prelesion", model=hcm.FlexibleHCM(context=False)',
     "resamples=6": "resamples=1",
 }
 CHECKS = """
