@@ -33,26 +33,24 @@ def fold_accuracies(
 
     `groups` are numbered from 0. If `paired`, rows come subject by subject, each with every group.
     """
+    import sklearn
     from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import cross_val_score
-    from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
-    classifier = make_pipeline(
-        StandardScaler(), LogisticRegression(class_weight="balanced", max_iter=1000)
-    )
+    def accuracy(values: np.ndarray, learned: np.ndarray, tested: np.ndarray) -> float:
+        """As `cross_val_score` gives it, which spends most of its time on checks."""
+        scaled = StandardScaler().fit(values[learned]).transform(values)
+        classifier = LogisticRegression(class_weight="balanced", max_iter=1000)
+        said = classifier.fit(scaled[learned], groups[learned]).predict(scaled[tested])
+        truth = groups[tested]
+        return float(np.mean(np.bincount(truth, said == truth) / np.bincount(truth)))
+
     splits = _splits(groups, paired, seed)
-    return {
-        name: cross_val_score(
-            classifier,
-            values,
-            groups,
-            cv=splits,
-            scoring="balanced_accuracy",
-            error_score="raise",
-        )
-        for name, values in measures.items()
-    }
+    with sklearn.config_context(skip_parameter_validation=True):
+        return {
+            name: np.array([accuracy(values, *split) for split in splits])
+            for name, values in measures.items()
+        }
 
 
 def fold_interval(scores: np.ndarray) -> tuple[float, float, float]:
