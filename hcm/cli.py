@@ -1,5 +1,7 @@
 """The two commands. Only this file knows Hydra, and heavy imports wait until they are needed."""
 
+import atexit
+import gc
 import itertools
 import math
 import os
@@ -280,6 +282,7 @@ def _help(config_name: str) -> str:
 
 def _run(task: Callable[[DictConfig], Any], config_name: str) -> int:
     """Run under Hydra, and return the exit status. HYDRA_FULL_ERROR=1 shows tracebacks."""
+    atexit.register(gc.freeze)  # or the exit goes over every object of every import, many times
     for name in ENTRIES:
         node = {"_target_": "hcm.data.catalogue.source.PublicData", "name": name}
         ConfigStore.instance().store(group="data", name=name, node=node)
@@ -296,7 +299,7 @@ def _run(task: Callable[[DictConfig], Any], config_name: str) -> int:
         with Watcher.cleanup:
             main(task)()
     except KeyboardInterrupt:
-        log.error("interrupted; the same command goes on from the stored cells")
+        log.error("interrupted; the same command goes on from the stored results")
         return 130
     except Exception as error:
         if verbose:

@@ -110,7 +110,9 @@ class _Notice:
             self._began = time.monotonic()
         if not self._said and time.monotonic() - self._began > _SILENT_SECONDS:
             self._said = True
-            logging.getLogger("hcm").warning("Compiling for this machine; later runs skip this.")
+            logging.getLogger("hcm").warning(
+                "Compiling for this machine, which can take a minute. Later runs skip this."
+            )
 
 
 _NOTICE = _Notice()

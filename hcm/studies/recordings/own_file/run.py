@@ -17,6 +17,7 @@ from hcm.analysis.repertoire import Learner, Repertoire, parse_of
 from hcm.analysis.resampling import stability
 from hcm.analysis.timeline import Timeline
 from hcm.bench import Job, Task, measure, reference_bits, unigram_bits
+from hcm.bench.console import if_slow
 from hcm.chunking.chunk_model import Chunk, Spelling
 from hcm.chunking.flexible.model import FlexibleHCM
 from hcm.chunking.occurrences import Spans
@@ -44,6 +45,11 @@ def learner(job: Job, *names: object, **options: Any) -> Learner:
         return model
 
     return learn
+
+
+def _chunks_only(model: Any) -> dict[str, Any]:
+    """Options that leave out a predictor which takes most of a fit, and changes no chunk."""
+    return {"context": False} if isinstance(model, FlexibleHCM) else {}
 
 
 @dataclass
@@ -86,9 +92,7 @@ class ChunkChecks:
                 "study.resamples=0 skips this.",
                 count,
             )
-        # Its chunks are the same without the predictor, which takes most of a fit's time.
-        chunks_only = {"context": False} if isinstance(model, FlexibleHCM) else {}
-        refit, seed = learner(job, "half", **chunks_only), job.stream("stability")
+        refit, seed = learner(job, "half", **_chunks_only(model)), job.stream("stability")
         table = stability(timeline, model, seed=seed, resamples=count, learner=refit)
         known = dict(zip(table["chunk"], table["stability"], strict=True))
         return Stability(
@@ -127,8 +131,11 @@ class OwnFile:
         if split.reading is None:
             raise InputError("study=own_file needs a source whose Split has a reading")
         kept = key if self.keep else None
-        model, fitting = job.fitted(split, checkpoint=kept, validate=job.is_searched)
-        metrics = measure(model, split, job.stream("evaluation", None, 0), track=job.track)
+        with if_slow(f"Learning from {sum(map(len, split.train)):,} symbols."):
+            model, fitting = job.fitted(split, checkpoint=kept, validate=job.is_searched)
+        with if_slow("Scoring the model, and simpler ones beside it."):
+            metrics = measure(model, split, job.stream("evaluation", None, 0), track=job.track)
+            yardsticks = reference_bits(job, model, split)
         timeline, trained = Timeline.of(split.reading), training_lengths(split)
         has_chunks = can(model, HasChunks)
         chunks, spans = (parse_of if has_chunks else parse_by_surprisal)(model, timeline)
@@ -140,7 +147,7 @@ class OwnFile:
             copied=sum(len(seq) for seq in split.test if tuple(seq) in seen),
             held_out=sum(map(len, split.test)),
             unigram_bits=unigram_bits(split),
-            yardsticks=reference_bits(job, model, split),
+            yardsticks=yardsticks,
             parse=stored_parse(chunks, spans, timeline),
             trained=trained,
             recordings=recordings_of(timeline),
@@ -148,7 +155,8 @@ class OwnFile:
         )
         held_out = timeline.positions() >= timeline.spread(trained)
         learned = model if has_chunks else _met_twice(chunks, spans.take(~held_out[spans.first]))
-        result["markov"] = self._markov(job, learned, split, timeline, held_out)
+        with if_slow("Testing the chunks against a Markov chain."):
+            result["markov"] = self._markov(job, learned, split, timeline, held_out)
         if not has_chunks:
             result["read_chunks"] = chunk_records(chunks)
             return result
@@ -165,7 +173,7 @@ class OwnFile:
         if split.test:
             tested = against_markov(learned, timeline.where(held_out), **options)
         else:
-            learn = learner(job, "markov")
+            learn = learner(job, "markov", **_chunks_only(learned))
             if not can(learned, HasChunks):
                 learn = partial(_read_off, learn)
             tested = markov_test(timeline, model=learn, **options).chunks
