@@ -61,7 +61,7 @@ class Grid:
             f"{count:,} frames of {describe(tuple(shape))} "
             f"{'pixels' if len(shape) == 2 else 'channels'}{listed}; {self.rule}; "
             f"{len(np.unique(self.frames)):,} values, and {np.mean(self.frames == 0):.0%} of the "
-            "cells are 0"
+            "points are 0"
         )
 
 

@@ -97,7 +97,7 @@ class Reading(list[list[Symbol]]):
         alphabet = self.alphabet()
         shown = ", ".join(repr(symbol)[:24] for symbol in alphabet[:_SHOWN])
         parts = [
-            f"{len(self):,} sequences, {sum(map(len, self)):,} symbols "
+            f"{len(self):,} sequence{'s' * (len(self) != 1)}, {sum(map(len, self)):,} symbols "
             f"({', '.join(sorted(self.kinds))}), alphabet of {len(alphabet):,}: {shown}"
             + (" and more" if len(alphabet) > _SHOWN else "")
         ]

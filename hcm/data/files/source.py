@@ -98,7 +98,9 @@ class FileData(Source):
         if not self.keep_copies:
             train = [reading[i] for i in np.unique(originals(reading))]
         if copies := len(reading) - len(train):
-            note = f"{copies:,} sequences are copies of others, and are neither learned nor scored"
+            some = f"{copies:,} sequences are copies of others, and are"
+            one = "1 sequence is a copy of another, and is"
+            note = f"{one if copies == 1 else some} neither learned nor scored"
             reading.notes.append(note)
             log.info("%s (data.keep_copies=true uses them)", note)
         if self.holdout:

@@ -55,8 +55,9 @@ class Trials:
 
     def summary(self) -> str:
         counts = ", ".join(f"{n:,} {reason}" for reason, n in self.rows.items())
+        people = f"{len(self.participants)} participant{'s' * (len(self.participants) != 1)}"
         total = f"{sum(self.rows.values()):,} rows ({counts})"
-        return " ".join([f"{len(self.participants)} participants, {total}.", *self.notes])
+        return " ".join([f"{people}, {total}.", *self.notes])
 
 
 class TrialTables:
