@@ -30,6 +30,7 @@ OURS = {
     "rnn_frames": Look("Frame LSTM", "#D55E00", "^"),
     "rnn_paper": Look("Authors' later LSTM", "#E69F00", "v"),
     "gru": Look("GRU", "#882255", "<"),
+    "gru_wide": Look("Wide GRU", "#5A1238", "<"),
     "elman": Look("Elman RNN", "#CC79A7", ">"),
     "transformer": Look("Transformer", "#AA4499", "P"),
     "hcm_no_chunks": Look("No-chunk control", "#88CCAA", "d"),

@@ -13,7 +13,7 @@ from hcm.chunking.motifs import LETTERS, letters_for, project, projected_surpris
 from hcm.core.capabilities import HasChunks, Parses, Predicts, can
 from hcm.core.errors import InputError, check_int
 from hcm.data.source import HasReading
-from hcm.report.blocks import Block, Figure, Table, Text
+from hcm.report.blocks import Answer, Block, Figure, Table, Text
 from hcm.report.groups import rows
 from hcm.report.hierarchy import ChunkRecord, chunk_records, chunk_table
 from hcm.report.models import readable
@@ -129,8 +129,25 @@ def _compare(
     return result
 
 
+def _answer(frame: pd.DataFrame) -> str:
+    sentences: list[str] = []
+    for test, own in frame.groupby("test", sort=False):
+        bits = own.groupby(["space", "variant"])["bits"].mean()
+        plain, projected = (
+            f"{bits[space].min():.2f} ({readable(bits[space].idxmin())})" for space in _SPACES
+        )
+        sentences.append(
+            f"On {test}, they are {projected} and {plain}."
+            if sentences
+            else f"On {test}, the fewest bits a symbol are {projected} if symbols are renamed by "
+            f"their first appearance, and {plain} if not."
+        )
+    return " ".join(sentences)
+
+
 def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     frame = rows(cells)
+    yield Answer(_answer(frame))
     text = (
         "Each model is fitted twice: on the plain symbols, and on their projection, in which the "
         "symbols of each sequence are renamed A, B, C, ... by first appearance. Both are scored on "

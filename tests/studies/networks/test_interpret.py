@@ -10,7 +10,7 @@ import pytest
 
 import hcm
 from hcm.interpret import Labelled
-from hcm.report.blocks import Text
+from hcm.report.blocks import Answer, Text
 from hcm.results.cell import Cell
 from hcm.studies.networks.interpret import section
 from hcm.studies.networks.interpret.ceiling import ideal_accuracy
@@ -113,7 +113,8 @@ def words(das=(0.9,) * 4, probe=(0.9,) * 4, behaviour=(0.9,) * 4, output=False, 
         axes = {"depth": 8, "length": 3000, "graph": graph}
         named = {"study": "interpret", "model": "rnn", "label": "rnn", "protocol": 1}
         cells.append(Cell(**named, settings={}, axes=axes, inputs={}, result=result))
-    return " ".join(block.text for block in section.build(cells) if isinstance(block, Text))
+    blocks = section.build(cells)
+    return " ".join(block.text for block in blocks if isinstance(block, Answer | Text))
 
 
 def test_the_answer_follows_from_the_numbers():

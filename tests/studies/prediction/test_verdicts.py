@@ -52,7 +52,7 @@ def test_a_benchmark_opens_with_each_tracks_leader_and_the_users_place():
 
 @pytest.mark.parametrize(
     ("levels", "answer"),
-    [(2, "with noise 1, PPM leads. It needs 1.0000"), (4, "is GRU in 2 and PPM in 2.")],
+    [(2, "with noise 1, PPM leads. The leader needs 1.0000"), (4, "is GRU in 2 and PPM in 2.")],
 )
 def test_a_benchmark_with_conditions_names_the_leader_of_each(levels, answer):
     cells = []

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from hcm.report.blocks import Block, Figure, Heading, Table, Text
+from hcm.report.blocks import Answer, Block, Figure, Heading, Table, Text
 from hcm.report.groups import rows
 from hcm.report.models import readable
 from hcm.report.wording import plus_minus
@@ -62,7 +62,7 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
             found[key] = {v: by_layer(each) for v, each in own.groupby("variant", sort=False)}
     bits = _labelled(cells, "bits").groupby("variant", sort=False)
     for label, own in bits:
-        yield Text(f"{_answer(found, label, len(own))} {_fit(own)}")
+        yield Answer(f"{_answer(found, label, len(own))} {_fit(own)}")
     if found:
         yield from _evidence(found, frame, bits.size())
         yield from _pictures(cells)

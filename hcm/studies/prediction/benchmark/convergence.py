@@ -124,7 +124,7 @@ def answer(cells: list[Cell[Result]]) -> str:
         return ""
     last, best = frame[frame.length == frame.length.max()], verdicts.index[0]
     excess = plus_minus(last.excess_bits[last.variant == best])
-    who = f"{leader(verdicts)}. It" if len(verdicts) > 1 else readable(best)
+    who = f"{leader(verdicts)}. The leader" if len(verdicts) > 1 else readable(best)
     text = (
         f"In the {cells[0].track} track, after {frame.length.max():,} training symbols, {who} "
         f"needs {excess} bits a symbol more than the true model.{standing(verdicts)}"

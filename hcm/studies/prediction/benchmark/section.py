@@ -86,7 +86,7 @@ def _any_answer(cells: list[Cell[Result]]) -> str:
     sentences = []
     for values, own in parts:
         verdicts, bits = own.set_index("model")["verdict"], own["held-out bits"].iloc[0]
-        who = f"{leader(verdicts)}. It" if len(own) > 1 else readable(verdicts.index[0])
+        who = f"{leader(verdicts)}. The leader" if len(own) > 1 else readable(verdicts.index[0])
         where = f", with {_described(conditions, values)}" if conditions else ""
         if bits:
             sentences.append(

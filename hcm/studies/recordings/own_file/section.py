@@ -56,8 +56,8 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     answer, test = [], first.result.get("markov")
     if "chunks" in first.result:
         answer += [_answer(motifs, test), caveat(test) if test else "", motifs.stability_sentence()]
-        if len(cells) > 1:
-            answer.append(f"That is by {readable(first.label)}.")
+        if len(cells) > 1 and len(motifs.used):
+            answer.append(f"Those are the chunks of {readable(first.label)}.")
     if len(cells) > 1 or not answer:
         answer.append(_best_predictor(scores) or _answer(motifs, test))
     yield Answer(" ".join(filter(None, answer)))
