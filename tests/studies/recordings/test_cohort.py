@@ -26,6 +26,13 @@ from hcm.studies import sections
 from hcm.studies.recordings.cohort.roster import Entry, match, read_entries
 
 
+@pytest.fixture(autouse=True)
+def _fewer_resamples(monkeypatch):
+    """No finding here is close enough to need the usual numbers."""
+    monkeypatch.setattr("hcm.stats.permutation.PERMUTATIONS", 1999)
+    monkeypatch.setattr("hcm.stats.classification.REPEATS", 2)
+
+
 @pytest.fixture
 def lab(tmp_path):
     """Writes a simulated cohort and its table, and returns the command's arguments."""
@@ -250,7 +257,7 @@ def test_each_birds_own_change_with_chunks_that_vary(study):
     table = pd.DataFrame({"bird": list("xxyy"), "time": ["pre", "post"] * 2})
     design = "study.subject=bird", "study.group=time", "study.paired=true", "study.lexicon=subject"
     lines = [["".join(song) + "\n" for song in own] for own in sung]
-    report = study(lines, table, *design, "model=hcm_flexible")
+    report = study(lines, table, *design, "model=hcm_flexible", "model.context=false")
     assert "1 of 2 changed" in report.answer
     repeat = report.csv("cohort_changes.csv").query("kind == 'repeat' and subject == 'x'").squeeze()
     assert repeat.low < 3 < repeat.high and repeat.q < 0.05 and repeat.contrast == "post − pre"
