@@ -13,7 +13,9 @@ from hcm.core.model import Cursor, SequenceModel
 
 # Each kind of start, and the work by the end of its sizes, in budgets of a single `HMM`.
 _KINDS: dict[Kind, float] = {"tied": 0.5, "cloned": 0.8, "dense": 1.3}
-_MOST_WORK = 2.0
+_MOST_WORK = 2.5  # by the end of the restarts
+_FINALISTS, _FINAL_WORK = 4, 0.5  # the best runs, which go on until they converge; the work of each
+_RIVAL = 1.005  # a kind whose loss is more than this times the best gets no further starts
 _NEAR = 10  # nats on the validation part: runs that are closer than this get similar weights
 _LEAST_WEIGHT = 0.1  # of the heaviest's: a lighter member is dropped
 
@@ -22,8 +24,9 @@ class HMMEnsemble(SequenceModel):
     """The weighted mean of several HMMs' predictions of each symbol.
 
     EM ends in another local optimum from each start, and their errors partly cancel. The ensemble
-    tries sizes of dense, cloned and tied models, and starts again at the best sizes of the two best
-    kinds. It then weighs all runs on the validation part.
+    tries sizes of dense, cloned and tied models, and starts again at the best size of the best
+    kind, and of any kind that comes close. It trains the four best runs further, and then weighs
+    all runs on the validation part.
 
     Args:
         restarts: The most starts at those sizes.
@@ -31,7 +34,7 @@ class HMMEnsemble(SequenceModel):
         seed: Of the starts. None asks for a fresh one.
     """
 
-    def __init__(self, *, restarts: int = 8, effort: float = 1.0, seed: int | None = 0) -> None:
+    def __init__(self, *, restarts: int = 12, effort: float = 1.0, seed: int | None = 0) -> None:
         self.restarts = check_int("restarts", restarts, 0)
         self.effort = check_float("effort", effort, 0, ends="(]")
         self.seed = check_seed(seed)
@@ -54,13 +57,18 @@ class HMMEnsemble(SequenceModel):
             best_of_kind: dict[Kind, Run] = {}
             for run in sorted(search.runs, key=lambda run: run.loss):
                 best_of_kind.setdefault(run.kind, run)
-            leaders = list(best_of_kind.values())[:2]
+            leaders = [
+                run for run in best_of_kind.values() if run.loss <= _RIVAL * search.best.loss
+            ]
             search.restart(leaders[turn % len(leaders)], _MOST_WORK)
-        weights = _weigh(search.runs, search.em.held)
+        runs = sorted(search.runs, key=lambda run: run.loss)
+        for i, run in enumerate(runs[:_FINALISTS]):
+            runs[i] = search.em.converge(run, _FINAL_WORK * search.budget)
+        weights = _weigh(runs, search.em.held)
         kept = np.flatnonzero(weights >= _LEAST_WEIGHT * weights.max())
         self._members: list[HMM] = []
         self._weights = weights[kept] / weights[kept].sum()
-        for run in (search.runs[i] for i in kept):
+        for run in (runs[i] for i in kept):
             self._new_member()._adopt(search.em.finish(run.model, run.kind, corpus))
 
     def _new_member(self) -> HMM:

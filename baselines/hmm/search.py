@@ -30,6 +30,7 @@ _PRIOR, _EMISSION_PRIOR = 1.0, 0.1  # counts that are added to each distribution
 _BLOCK, _LARGEST_BLOCK = 4096, 65_536  # symbols per step of EM
 _ROUND, _MOST_ROUNDS = 10, 30  # steps between validations; validations
 _PATIENCE = 2  # rounds
+_MOMENTUM, _PASSES = 0.9, 5  # in `converge`: the share of a step that is repeated; steps in a round
 _FINAL_STEPS, _FINAL_SYMBOLS = 5, 500_000  # passes over all the data; fewer if they would read more
 
 
@@ -53,6 +54,16 @@ def probabilities(
 
 def _entries(model: Parameters) -> int:
     return model.transition.size + model.emission.size
+
+
+def _beyond(old: Parameters, new: Parameters) -> Parameters:
+    """Where most of the step from `old` to `new` leads if it is taken again, in logarithms."""
+    start, transition, emission = (
+        after * np.clip(after / np.where(before > 0, before, 1), 0.5, 2) ** _MOMENTUM
+        for before, after in zip(old, new, strict=True)
+    )
+    transition /= transition.sum(axis=1, keepdims=True)
+    return Parameters(start / start.sum(), transition, emission / emission.sum(axis=0))
 
 
 class EM:
@@ -90,9 +101,7 @@ class EM:
         rate = 1.0 if len(blocks) == 1 else 0.5
         counts = None
         best, stalls, work = Run(np.inf, model, 0, opening, kind), 0, 0.0
-        # A step's cost: the states that a typical symbol keeps alive, and a pass over the tables.
-        width = np.diff(spans)[:, 0] @ self.frequency
-        cost = len(blocks[0]) * (80 + 8 * width + width**2 / 2) + 12 * _entries(model)
+        cost = self._cost(model, len(blocks[0]))
         for steps in np.resize(self.rng.permutation(len(blocks)), (_MOST_ROUNDS, _ROUND)):
             work += _ROUND * cost
             for block in steps:
@@ -111,16 +120,46 @@ class EM:
                 break
         return best._replace(work=work)
 
+    def converge(self, run: Run, most_work: float) -> Run:
+        """Go on from `run` with steps over all the training part, while validation improves.
+
+        `train` ends in the noise of its blocks, or on a plateau that plain EM would take hundreds
+        of steps to cross. Momentum crosses it in dozens.
+        """
+        best, model, opening = run, run.model, run.opening
+        ahead, spans, stalls, work = model, emitters(model.emission), 0, 0.0
+        while stalls < _PATIENCE and work < most_work:
+            work += _PASSES * self._cost(model, len(self.text))
+            for _ in range(_PASSES):
+                last, (model, opening) = model, self._pass(ahead, opening, run.kind, self.text)
+                ahead = _beyond(last, model)
+            loss = -np.log(probabilities(model, spans, opening, self.held)).sum()
+            stalls = stalls + 1 if loss > best.loss - GAIN else 0
+            if loss < best.loss:
+                best = Run(loss, model, 0, opening, run.kind)
+        return best._replace(work=work)
+
     def finish(self, model: Parameters, kind: Kind, corpus: Corpus) -> Parameters:
         """A few steps of plain EM on all the data."""
-        spans, opening = emitters(model.emission), model.start
+        opening, text = model.start, np.roll(corpus.text, 1)
         for _ in range(min(max(_FINAL_SYMBOLS // len(corpus), 1), _FINAL_STEPS)):
-            counts = Parameters(*map(np.zeros_like, model))
-            for block in self._blocks(np.roll(corpus.text, 1), model):
-                for total, found in zip(counts, expect(model, spans, opening, block), strict=True):
-                    total += found
-            model, opening = self._maximise(counts, model, kind)
+            model, opening = self._pass(model, opening, kind, text)
         return model
+
+    def _pass(
+        self, model: Parameters, opening: np.ndarray, kind: Kind, text: np.ndarray
+    ) -> tuple[Parameters, np.ndarray]:
+        """One step of plain EM."""
+        spans, counts = emitters(model.emission), Parameters(*map(np.zeros_like, model))
+        for block in self._blocks(text, model):
+            for total, found in zip(counts, expect(model, spans, opening, block), strict=True):
+                total += found
+        return self._maximise(counts, model, kind)
+
+    def _cost(self, model: Parameters, symbols: int) -> float:
+        """Of a step: the states that a typical symbol keeps alive, and a pass over the tables."""
+        width = np.diff(emitters(model.emission))[:, 0] @ self.frequency
+        return symbols * (80 + 8 * width + width**2 / 2) + 12 * _entries(model)
 
     @staticmethod
     def _blocks(text: np.ndarray, model: Parameters) -> list[np.ndarray]:

@@ -1,3 +1,3 @@
 _target_: baselines.HMMEnsemble
-restarts: 8
+restarts: 12
 effort: 1.0

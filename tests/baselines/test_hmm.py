@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import hcm
 from baselines import HMM, HMMEnsemble, NGram
 from baselines.hmm.baum_welch import Parameters, draw, emitters, expect
-from baselines.hmm.search import EM
+from baselines.hmm.search import EM, Run
 from hcm.core.alphabet import END, Corpus
 
 
@@ -132,3 +132,19 @@ def test_a_tied_model_learns_an_automaton():
     run = em.train(em.random(3 * 4, "tied"), "tied")
     assert run.loss / np.log(2) / len(held) < 1.02
     assert np.array_equal(run.model.transition[:4], run.model.transition[8:])
+
+
+def test_converging_crosses_a_plateau_that_as_many_plain_steps_do_not():
+    """Two states that differ little, from a start at which they hardly differ at all."""
+    rng = np.random.default_rng(0)
+    states = np.cumsum(rng.random(30_000) < 0.05) % 2
+    train, held = Corpus.of((rng.random(30_000) < 0.3 + 0.4 * states).astype(int)).split(0.2)
+    em, even = EM(train, held, rng), np.full(2, 0.5)
+    tables = Parameters(even, 0.3 + 0.4 * np.eye(2), 0.495 + 0.01 * np.eye(2))
+    plain = tables
+    for _ in range(6):
+        plain = em.finish(plain, "dense", train)
+    run = em.converge(Run(np.inf, tables, 0, even, "dense"), 30 * em._cost(tables, len(em.text)))
+    assert np.diag(run.model.transition) == pytest.approx(0.95, abs=0.02)
+    assert np.diag(plain.transition).max() < 0.9
+    assert em.converge(run, 0).model is run.model
