@@ -284,8 +284,9 @@ def _run(task: Callable[[DictConfig], Any], config_name: str) -> int:
     """Run under Hydra, and return the exit status. HYDRA_FULL_ERROR=1 shows tracebacks."""
     atexit.register(gc.freeze)  # or the exit goes over every object of every import, many times
     for name in ENTRIES:
-        node = {"_target_": "hcm.data.catalogue.source.PublicData", "name": name}
-        ConfigStore.instance().store(group="data", name=name, node=node)
+        data = {"_target_": "hcm.data.catalogue.source.PublicData", "name": name}
+        node = {"defaults": ["_self_", {"override /model": "hcm_flexible"}], "data": data}
+        ConfigStore.instance().store(group="data", name=name, node=node, package="_global_")
     Watcher.command = f"{_program(config_name)} {shlex.join(sys.argv[1:])}"
     sys.argv[1:] = arguments.prepare(sys.argv[1:])
     OmegaConf.register_new_resolver("experiments", arguments.experiments, replace=True)

@@ -46,6 +46,7 @@ class Entry(Origin):
     read: Callable[..., formats.Recordings]
     holdout: float  # the share of the sequences that is the test, or of the only sequence
     in_suite: bool
+    one_subject: bool = False  # or else each sequence is another's, in tests and in resampling
     order: int = 1000  # its place in tables; equal ones go by name
 
 

@@ -22,6 +22,8 @@ class PublicData(Source):
         self.reading = Reading(
             sequences=map(list, recordings.values()), names=list(recordings), kinds={entry.about}
         )
+        if entry.one_subject:
+            self.reading.subjects = [name] * len(self.reading)
 
     def inputs(self) -> dict[str, str]:
         """The pins and the reader's version, which are the same wherever the files lie."""

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from hcm import InputError
+from hcm.bench.runner import Runner
 from hcm.data import Split
 from hcm.data.catalogue import ENTRIES, formats, load
 from hcm.data.catalogue.entries import ORIGINS, read_facts
@@ -210,3 +211,20 @@ def test_the_benchmark_takes_a_data_set_by_name(public_data, run_experiment):
     (row,) = pd.read_csv(report / "results.csv").itertuples()
     assert row.length == 570 * 72
     assert 0 < row.bits < 1
+
+
+@pytest.mark.parametrize(("name", "subjects"), [("finch7", 1), ("life_courses", 712)])
+def test_one_birds_songs_are_one_subject(public_data, name, subjects):
+    needs(public_data, name)
+    assert len(set(PublicData(name=name).reading.subjects)) == subjects
+
+
+@pytest.mark.parametrize(("words", "model"), [([], "hcm_flexible"), (["model=hcm"], "hcm")])
+def test_a_data_set_gets_the_learner_that_a_file_gets(
+    public_data, train, monkeypatch, words, model
+):
+    needs(public_data, "finch7")
+    asked = []
+    monkeypatch.setattr(Runner, "_compute", lambda _, each: asked.append(each.cell.model))
+    train("data=finch7", *words)
+    assert asked == [model]
