@@ -47,7 +47,7 @@ def plain_ticks(axis: Any, *, log: bool = True) -> None:
 
 
 def shared_legend(figure: Figure) -> None:
-    """One legend for all axes, under them."""
+    """One legend for all axes, under them. The figure grows by its rows beyond the third."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
@@ -55,4 +55,6 @@ def shared_legend(figure: Figure) -> None:
     if entries:
         width = 0.075 * max(map(len, entries)) + 0.6  # inches
         columns = max(int(figure.get_figwidth() / width), 1)
+        extra_rows = max(-(-len(entries) // columns) - 3, 0)
+        figure.set_figheight(figure.get_figheight() + 0.2 * extra_rows)
         figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)

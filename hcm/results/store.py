@@ -146,7 +146,7 @@ class Store:
         contents.notes += _stale(contents.cells, files) + _older(contents.cells, terms)
         if replaced := len(cells) - len(contents.cells):
             contents.notes.append(
-                "Cells that are left out, as they are from other data, other code or an older "
+                "Results that are left out, as they are from other data, other code or an older "
                 f"version: {replaced}."
             )
         return contents
@@ -210,6 +210,6 @@ def _older(cells: list[Cell], terms: CommonTerms) -> list[str]:
         if terms.is_older(cell, group)
     )
     return [
-        f"Cells from an older version of {name}: {count}. Run train.py again to replace them."
+        f"Results from an older version of {name}: {count}. Run train.py again to replace them."
         for name, count in sorted(counts.items())
     ]

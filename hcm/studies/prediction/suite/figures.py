@@ -1,11 +1,14 @@
 """The suite's figures."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from hcm.data.catalogue import ENTRIES
 from hcm.report.curves import plain_ticks, shared_legend
 from hcm.report.heat_map import heat_map
 from hcm.report.models import model_order, readable
@@ -19,14 +22,21 @@ from hcm.report.style import (
 from hcm.stats.intervals import interval
 
 
+def _described(dataset: Any) -> str:
+    """With its domain, as in "progc (code)", unless its name says that already."""
+    name = str(dataset).replace("_", " ")
+    domain = ENTRIES[dataset].domain if dataset in ENTRIES else name
+    return domain if domain.lower() == name.lower() else f"{name} ({domain})"
+
+
 def ratio_map(ratios: pd.DataFrame, label: str, *, span: float = 1.5) -> Figure:
     """A row per model. Colours end at `span` and its inverse, and a column's least is bold."""
     height, width = ratios.shape
-    figure, (axes,) = panels(1, size=(2.9 + 0.5 * width, 0.9 + 0.25 * height))
+    figure, (axes,) = panels(1, size=(2.9 + 0.5 * width, 1.3 + 0.25 * height))
     image = heat_map(
         axes,
         np.log(ratios.to_numpy(float)) / np.log(span),
-        list(ratios.columns),
+        list(map(_described, ratios.columns)),
         list(map(readable, ratios.index)),
         limit=1,
         texts=ratios.map(lambda x: f"{x:.2f}" if x < 100 else f"{x:,.0f}" if x >= 100 else ""),
@@ -74,7 +84,7 @@ def intervals(frame: pd.DataFrame) -> Figure:
         places, colours = own["variant"].map(labels.index), list(own["variant"].map(colour))
         axes.hlines(places, own["bits_low"], own["bits_high"], colors=colours)
         axes.scatter(own["bits"], places, color=colours, zorder=3)
-        axes.set_title(dataset)
+        axes.set_title(_described(dataset))
         axes.grid(axis="y", color=LIGHT_GREY)
     row[0].set_yticks(range(len(labels)), [printable(readable(label), 28) for label in labels])
     row[0].set_ylim(len(labels) - 0.5, -0.5)
@@ -92,7 +102,7 @@ def learning_curves(points: pd.DataFrame) -> Figure:
             axes.plot(at, own["bits"], **line_style(label, points["variant"].unique()))
             band = {"color": colour(label), "alpha": 0.08, "linewidth": 0}
             axes.fill_between(at, own["bits_low"], own["bits_high"], **band)
-        axes.set(title=dataset, xscale="log", yscale="log", xlabel="Training symbols")
+        axes.set(title=_described(dataset), xscale="log", yscale="log", xlabel="Training symbols")
         plain_ticks(axes.xaxis)
         _close_log_ticks(axes.yaxis)
     row[0].set_ylabel("Held-out bits per symbol")
