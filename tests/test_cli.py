@@ -38,7 +38,7 @@ def test_experiments_run(name, run_experiment, results):
     else:
         tiny += ["model=hcm,oracle"] if name in ("quick", "convergence") else []
         tiny += ["study.kl_sample=50"] if name != "quick" else []
-    report = run_experiment(f"experiment={name}", *tiny)
+    report = run_experiment(f"experiment={name}", *tiny, "trainer.max_steps=3")
     assert not (report / "missing.csv").exists()
     if name != "chunk_growth":
         assert " ".join(table(results).columns).startswith(f"{COLUMNS} fit_seconds")
