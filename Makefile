@@ -26,6 +26,7 @@ lint: .venv/installed
 speed: .venv/installed
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/reading.py
+	$(BIN)/python benchmarks/first_run.py
 
 wheel-check: .venv/installed
 	bash .ci/wheel
