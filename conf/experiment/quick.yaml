@@ -9,4 +9,4 @@ hydra:
   sweeper:
     params:
       study: benchmark,chunk_growth,suite_small
-      model: rnn_paper,rnn,hcm_compressive,hcm_no_chunks,hcm,hcm_online,ngram
+      model: rnn,hcm_compressive,hcm_no_chunks,hcm,hcm_online,ngram

@@ -11,6 +11,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.extending import intrinsic
 
@@ -47,7 +48,8 @@ class _Entry(CPUDispatcher):
         was_enabled = gc.isenabled()
         gc.disable()
         try:
-            return super().compile(sig)
+            with global_compiler_lock, self._cache.turn:
+                return super().compile(sig)
         finally:
             if was_enabled:
                 gc.enable()

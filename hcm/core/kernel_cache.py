@@ -8,6 +8,7 @@ that they read, the types of the arguments, the processor, and the libraries' ve
 The hash is taken from the objects in memory, at the first call. So it costs nothing on import, is
 right even if a file is edited during a run, and does not change with a comment or a docstring.
 Each file is written whole and there is no index, so any number of processes can share the cache.
+While one compiles a kernel, others that need it wait for its file.
 """
 
 import dis
@@ -17,7 +18,7 @@ import pickle
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from inspect import CO_GENERATOR, CO_VARARGS
 from pathlib import Path
@@ -35,6 +36,7 @@ from hcm.core.storage import replacing
 
 _TOOLS = (sys.version, numba.__version__, llvmlite.__version__, np.__version__)
 _SILENT_SECONDS = 2.0
+_PATIENCE_SECONDS = 60  # with another process that is compiling the same kernel
 _KEPT_SECONDS = 24 * 3600  # a run that began before an edit may still need the older file
 
 
@@ -126,6 +128,7 @@ class KernelCache(caching.NullCache):
 
     def __init__(self, dispatcher: Dispatcher, rules: bytes) -> None:
         self._dispatcher, self._rules = dispatcher, rules
+        self.turn = ExitStack()  # taken at a miss; the dispatcher ends it when it has compiled
 
     @cached_property
     def _store(self) -> caching.CacheImpl | None:
@@ -152,10 +155,19 @@ class KernelCache(caching.NullCache):
         target_context.refresh()
         if self._store is not None:
             path = self._path(self._store, sig, target_context.codegen())
+            if not path.exists():
+                self._wait_for_turn(path.with_name(f"{self._name}.lock"))
             with suppress(OSError, EOFError, pickle.UnpicklingError):  # missing or cut short
                 return self._store.rebuild(target_context, pickle.loads(path.read_bytes()))
         _NOTICE.compiling()
         return None
+
+    def _wait_for_turn(self, path: Path) -> None:
+        from filelock import FileLock
+
+        _NOTICE.compiling()
+        with suppress(OSError, NotImplementedError):  # without a lock, the work is only done twice
+            self.turn.enter_context(FileLock(path, timeout=_PATIENCE_SECONDS))
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         _NOTICE.compiling()

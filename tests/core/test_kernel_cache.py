@@ -4,8 +4,10 @@ import importlib
 import logging
 import os
 import sys
+import threading
 
 import pytest
+from filelock import FileLock
 
 from hcm.core import kernel_cache
 
@@ -96,6 +98,22 @@ def test_a_file_that_was_cut_short_is_compiled_again(run, tmp_path):
         file.write_bytes(file.read_bytes()[:100])
     assert run() == (1030, False)
     assert run() == (1030, True)
+
+
+def test_a_kernel_that_another_is_compiling_is_waited_for(run, tmp_path):
+    run()
+    (file,), (lock,) = tmp_path.rglob("*.kernel"), tmp_path.rglob("*.lock")
+    unfinished, other = file.rename(file.with_suffix(".part")), FileLock(lock, thread_local=False)
+    other.acquire(timeout=0)
+    threading.Timer(0.3, lambda: (unfinished.rename(file), other.release())).start()
+    assert run() == (1030, True)
+
+
+def test_a_process_that_hangs_is_not_waited_for_forever(run, tmp_path, monkeypatch):
+    run()
+    monkeypatch.setattr(kernel_cache, "_PATIENCE_SECONDS", 0.05)
+    with FileLock(*tmp_path.rglob("*.lock")):
+        assert run(CALLEE.replace("+ 0", "+ 5")) == (1080, False)
 
 
 def test_outdated_files_are_deleted_once_they_are_old(run, tmp_path):
