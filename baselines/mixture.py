@@ -22,8 +22,9 @@ Sequences = list[list[Symbol]]
 FitMember = Callable[..., Any]  # (model, sequences, alphabet=) fits the model in place
 
 _VALIDATION, _MOST_VALIDATION = 0.15, 10_000  # the share of the symbols, and their number at most
-_RECENT = 0.7  # what each further symbol back counts, in a member's recent success
-_SPREAD = 0.5  # of the prior on how far recent success sways the weights
+# A member's recent success is summed over about 3 symbols, and over about 20.
+_DECAYS, _SCALES = np.array([0.7, 0.95]), np.array([1, 0.25])
+_SPREADS = np.array([3, 0.5, 0.5])  # of the priors: on a weight, and on how far those sums sway it
 _USUAL_RATE = 0.02
 
 
@@ -66,12 +67,12 @@ class Mixture(SequenceModel):
     @property
     def weights(self) -> np.ndarray:
         """Of the members, at the start of a sequence."""
-        return self._gate.weights(_with_cues(np.ones((1, len(self.members)))))[0]
+        return self._gate.weights(self._with_cues(np.ones((1, len(self.members)))))[0]
 
     @property
     def n_parameters(self) -> int:
         sizes = [member.n_parameters for member in self.members if can(member, HasSize)]
-        return sum(sizes) + self._gate.coefficients.size
+        return sum(sizes) + self._gate.coefficients.size + self._usual.size
 
     @property
     def can_be_saved(self) -> bool:
@@ -108,7 +109,8 @@ class Mixture(SequenceModel):
             self._new_member(i, "adaptive", sequences) if _depends_on_track(member) else member
             for i, member in enumerate(self._members)
         ]
-        self._gate = self._tuned(Gate(np.zeros((count, 2)), 0.0), "frozen", corpus)
+        self._usual = np.zeros(count)  # each member's mean success
+        self._gate = self._tuned(Gate(np.zeros((count, len(_SPREADS))), 0.0), "frozen", corpus)
 
     def _new_member(self, index: int, track: tracks.Track, sequences: Sequences) -> Any:
         model, options = self.models[index], dict[str, Any]()
@@ -146,8 +148,10 @@ class Mixture(SequenceModel):
             else tracks.reader(self._new_member(i, track, head), track, head)
             for i, each in enumerate(own)
         ]
-        spread = np.array([3.0, _SPREAD])
-        return gate.tuned(self._all_predictions(readers, held), spread)
+        found = self._all_predictions(readers, held)
+        if track == "frozen":
+            self._usual = _success(np.concatenate([each.chances for each in found])).mean(axis=0)
+        return gate.tuned([self._with_cues(each.chances) for each in found], _SPREADS)
 
     def _all_predictions(self, readers: list[Any], sequences: list[Any]) -> list[Predictions]:
         """Our models are quickest with all sequences at once, and a user's may take only one."""
@@ -158,9 +162,22 @@ class Mixture(SequenceModel):
             for each in readers
         ]
         return [
-            _with_cues(np.exp2(-np.array(own, dtype=float).T), partial(self._mix, readers, seq))
+            self._with_cues(
+                np.exp2(-np.array(own, dtype=float).T), partial(self._mix, readers, seq)
+            )
             for seq, *own in zip(sequences, *bits, strict=True)
         ]
+
+    def _with_cues(self, chances: np.ndarray, mix_rows: Any = None) -> Predictions:
+        """The members' `chances` (time, member). Cues say who has lately done better than usual."""
+        chances = np.maximum(chances, np.finfo(float).tiny)
+        lead = _success(chances) - self._usual
+        recent = [
+            scale * lfilter([0, decay], [1, -decay], lead, axis=0)
+            for decay, scale in zip(_DECAYS, _SCALES, strict=True)
+        ]
+        cues = np.stack([np.ones_like(lead), *recent], axis=2).astype(np.float32)
+        return Predictions(np.ascontiguousarray(chances), cues, mix_rows)
 
     def _predictions(self, readers: list[Any], seq: Symbols) -> Predictions:
         alphabet = self._fitted()
@@ -186,7 +203,7 @@ class Mixture(SequenceModel):
     def _predict_proba(self, codes: np.ndarray) -> np.ndarray:
         seq = self._fitted().decode(codes)
         rows = np.array([self._rows(member, seq) for member in self._members])
-        weights = self._gate.weights(_with_cues(rows[:, np.arange(len(codes)), codes].T))
+        weights = self._gate.weights(self._with_cues(rows[:, np.arange(len(codes)), codes].T))
         return np.minimum(np.einsum("tk,kta->ta", weights, rows), 1)
 
     def _surprisal(self, codes: np.ndarray) -> np.ndarray:
@@ -202,7 +219,7 @@ class Mixture(SequenceModel):
                 return member._cursor()
             return Rereading(lambda codes: self._rows(member, self._fitted().decode(codes)))
 
-        return _MixedCursor(list(map(own, self._members)), self._gate)
+        return _MixedCursor(list(map(own, self._members)), self._gate, self._usual)
 
     def __repr__(self) -> str:
         return f"Mixture({self.models!r}{'' if self.seed == 0 else f', seed={self.seed}'})"
@@ -220,6 +237,7 @@ class Mixture(SequenceModel):
             "members": list(map(to_document, self._members)),
             "adapting": [None if other is one else to_document(other) for one, other in pairs],
             "coefficients": self._gate.coefficients,
+            "usual": self._usual,
         }
 
     @classmethod
@@ -241,8 +259,12 @@ class Mixture(SequenceModel):
             member if stored is None else from_document(stored, "a member")
             for member, stored in zip(self._members, state["adapting"], strict=True)
         ]
-        coefficients = np.array(state["coefficients"], dtype=float).reshape(len(self.models), 2)
-        if not np.isfinite(coefficients).all():
+        coefficients = np.array(state["coefficients"], dtype=float).reshape(len(self.models), -1)
+        # A file may lack the longer sum's coefficients and the usual success, which are then 0.
+        usual = state.get("usual", np.zeros(len(self.models)))
+        self._usual = np.array(usual, dtype=float).reshape(len(self.models))
+        coefficients = np.pad(coefficients, [(0, 0), (0, len(_SPREADS) - coefficients.shape[1])])
+        if not (np.isfinite(coefficients).all() and np.isfinite(self._usual).all()):
             raise ValueError("a weight is not finite")
         if any(set(each.alphabet) != set(self.alphabet) for each in self._members + self._adapting):
             raise ValueError("a member has another alphabet")
@@ -250,16 +272,18 @@ class Mixture(SequenceModel):
 
 
 class _MixedCursor:
-    def __init__(self, cursors: list[Cursor], gate: Gate) -> None:
-        self._cursors, self._gate, self._recent = cursors, gate, np.zeros(len(cursors))
+    def __init__(self, cursors: list[Cursor], gate: Gate, usual: np.ndarray) -> None:
+        self._cursors, self._gate, self._usual = cursors, gate, usual
+        self._recent = np.zeros((len(cursors), len(_DECAYS)))
 
     def row(self) -> np.ndarray:
         self._rows = np.array([each.row() for each in self._cursors])
-        constant, slope = self._gate.coefficients.T
-        return softmax(constant + slope * self._recent) @ self._rows
+        constant, slopes = self._gate.coefficients[:, 0], self._gate.coefficients[:, 1:]
+        return softmax(constant + (slopes * self._recent) @ _SCALES) @ self._rows
 
     def take(self, code: int) -> None:
-        self._recent = _RECENT * (self._recent + _success(self._rows[:, code]))
+        lead = _success(self._rows[:, code]) - self._usual
+        self._recent = _DECAYS * (self._recent + lead[:, None])
         for each in self._cursors:
             each.take(code)
 
@@ -275,11 +299,3 @@ def _sequences(corpus: Corpus) -> Sequences:
 def _success(chances: np.ndarray) -> np.ndarray:
     """How each member did on a symbol, against their mean. One bad miss counts only so much."""
     return np.log(chances / chances.mean(axis=-1, keepdims=True) + 0.02)
-
-
-def _with_cues(chances: np.ndarray, mix_rows: Any = None) -> Predictions:
-    """The members' `chances` (time, member), with their recent success as the cue."""
-    chances = np.maximum(chances, np.finfo(float).tiny)
-    recent = lfilter([0, _RECENT], [1, -_RECENT], _success(chances), axis=0)
-    cues = np.stack([np.ones_like(recent), recent], axis=2).astype(np.float32)
-    return Predictions(np.ascontiguousarray(chances), cues, mix_rows)

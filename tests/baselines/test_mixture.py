@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import hydra
 import numpy as np
 import pytest
 
@@ -38,6 +39,15 @@ def test_the_weights_are_those_that_made_the_training_data():
     model = Mixture([Biased("h"), Biased("t")]).fit(coin(0.74, 20_000))
     assert model.weights == pytest.approx([0.8, 0.2], abs=0.04)
     assert model.predict_proba("hth")[0] == pytest.approx([0.74, 0.26], abs=0.03)
+
+
+def test_the_weights_follow_a_member_that_does_well_for_a_stretch():
+    stretches = [x for i in range(100) for x in coin((0.75, 0.25)[i % 2], 200, seed=i)]
+    model = Mixture([Biased("h"), Biased("t")]).fit(stretches)
+    after_heads, after_tails = (
+        model.predict_proba(s * 6 + "hthth")[-1, 0] for s in ("hhht", "ttth")
+    )
+    assert after_heads > after_tails + 0.15
 
 
 def test_a_member_gets_no_weight_for_learning_the_training_data_by_heart():
@@ -99,3 +109,10 @@ def test_a_member_of_the_users_own_class_runs_without_a_checkpoint(train, result
     small = ("data.length=200", "data.graphs=1", "data.test_length=50", "study.kl_sample=50")
     assert train("model=hybrid", members, *small) == 0
     assert len(list(results.glob("cells/*"))) == 1 and not list(results.glob("checkpoints/*"))
+
+
+def test_gru_wide_is_the_network_of_the_hybrid():
+    with hydra.initialize_config_module("hcm.conf", version_base="1.3"):
+        hybrid, alone = (hydra.compose(f"model/{name}").model for name in ("hybrid", "gru_wide"))
+    member, alone = map(hydra.utils.instantiate, (hybrid.models[1], alone))
+    assert member.get_params() == alone.get_params()
