@@ -1,6 +1,6 @@
 """Make the reference results that come with the package, and the docs' tables and figures of them.
 
-    python benchmarks/reference.py RESULTS    runs both tiers in that folder, and writes everything
+    python benchmarks/reference.py RESULTS    runs every model in that folder, and writes everything
     python benchmarks/reference.py RESULTS experiment=suite model=gru seed=1,2    renews only these
     python benchmarks/reference.py            only writes the docs, from the package's file
 
@@ -28,8 +28,12 @@ from hcm.studies.prediction.suite.ranks import TrackRanking
 
 ROOT = Path(__file__).parents[1]
 SMALL, LARGE = 20_000, 200_000
-RUNS = (["experiment=suite", "seed=0,1,2"], ["experiment=suite_large"])
-HEADLINE = ["hybrid", "gru", "rnn_tuned", "hcm_compressive", "hcm_flexible", "ppm", "ngram", "hcm"]
+RUNS = (
+    ["experiment=suite", "seed=0,1,2"],
+    ["experiment=suite", f"model={reference.UNRANKED}"],
+    ["experiment=suite_large"],
+)
+HEADLINE = ["hybrid", "gru_wide", "rnn_tuned", "hcm_compressive", "hcm_flexible", "ngram", "hcm"]
 
 
 def run(results: str, *only: str) -> None:
@@ -58,9 +62,15 @@ def markdown(table: pd.DataFrame) -> str:
     return head + "|---" * table.shape[1] + "|\n" + "".join(map(line, body))
 
 
+def tier(symbols: int) -> pd.DataFrame:
+    """The rows that are ranked together."""
+    rows = reference.read()[1]
+    return rows[(rows["symbols"] == symbols) & (rows["model"] != reference.UNRANKED)]
+
+
 def tables() -> Iterator[tuple[str, pd.DataFrame]]:
     about, rows = reference.read()
-    small, large = (rows[rows["symbols"] == size] for size in (SMALL, LARGE))
+    small, large = tier(SMALL), tier(LARGE)
     ranked = {track: TrackRanking.of(small, track) for track in TRACKS}
     for track, each in ranked.items():
         table = each.table().drop(columns="rank")
@@ -70,7 +80,7 @@ def tables() -> Iterator[tuple[str, pd.DataFrame]]:
         yield track, table
 
         same = small[small["dataset"].isin(large["dataset"]) & small["model"].isin(large["model"])]
-        before, after = (TrackRanking.of(tier, track) for tier in (same, large))
+        before, after = TrackRanking.of(same, track), TrackRanking.of(large, track)
         table = after.table()[["model", after.measure, "verdict", "CPU s"]]
         table[f"at {SMALL:,}"] = before.ranking["mean"].map("{:.3f}".format)
         table[f"rank at {SMALL:,}"] = before.ranking["rank"]
@@ -89,6 +99,12 @@ def tables() -> Iterator[tuple[str, pd.DataFrame]]:
             savings[f"`{label}`, {track}"] = {**own, "mean": control.saving(ratio(above, below))}
     yield "chunks", pd.DataFrame(savings).reset_index(names="data set")
 
+    apart = {}
+    for track in TRACKS:
+        own = TrackRanking.of(rows[rows["symbols"] == SMALL], track).ratios.loc[reference.UNRANKED]
+        apart[track.capitalize()] = {**own, "mean": np.exp(np.log(own).mean())}
+    yield "unranked", pd.DataFrame(apart).map("{:.2f}".format).reset_index(names="data set")
+
 
 def pages() -> Iterator[tuple[Path, str]]:
     """Each page, with its tables as the package's file gives them."""
@@ -100,10 +116,9 @@ def pages() -> Iterator[tuple[Path, str]]:
 
 
 def draw() -> None:
-    rows = reference.read()[1].query(f"symbols == {SMALL}")
     with house_style():
         for track in TRACKS:
-            ranked = TrackRanking.of(rows, track)
+            ranked = TrackRanking.of(tier(SMALL), track)
             drawing = figures.ratio_map(ranked.ratios, ranked.measure.capitalize())
             drawing.savefig(ROOT / f"docs/figures/suite_{track}.png")
 

@@ -8,4 +8,4 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      model: transformer_tuned,hnet,hybrid,rnn_tuned,rnn,gru,ssm,transformer,elman,hmm_ensemble,hmm,bpe,ngram,ppm,hcm_flexible,hcm_compressive,hcm_no_chunks,parser,hcm,hcm_online
+      model: transformer_tuned,hnet,hybrid,gru_wide,rnn_tuned,rnn,gru,ssm,transformer,elman,hmm_ensemble,hmm,bpe,ngram,ppm,hcm_flexible,hcm_compressive,hcm_no_chunks,parser,hcm,hcm_online

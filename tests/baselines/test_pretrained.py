@@ -126,3 +126,14 @@ def test_the_experiment_gives_curves_beside_hcms(train, evaluate, results, folde
     assert table["model"].tolist() == ["hcm", "hcm", "pretrained", "pretrained"]
     assert np.isfinite(table[["kl", "kl_paper", "excess_bits"]]).all(axis=None)
     assert (results / "report/kl_paper_curves.png").exists()
+
+
+def test_the_suite_says_that_it_is_not_on_equal_terms(run_experiment, folder, tmp_path):
+    (path := tmp_path / "lines.txt").write_text("".join(f"{'xy' * n}zx\n" for n in range(2, 12)))
+    suite = ("experiment=suite", "data=file", f"data.path={path}", "track=frozen")
+    for model, is_said in (
+        (["model=ngram"], False),
+        (["model=pretrained", f"model.name={folder}"], True),
+    ):
+        report = run_experiment(*suite, "study.curves=null", *model)
+        assert ("equal terms" in (report / "index.html").read_text(encoding="utf-8")) == is_said

@@ -24,6 +24,8 @@ def test_no_model_has_moved_past_them(train, monkeypatch):
     wanted = {}
     monkeypatch.setattr(Runner, "_compute", lambda _, w: wanted.setdefault(w.cell.model, w.cell))
     train(*JIGS, "track=frozen")
+    assert reference.UNRANKED not in wanted
+    train(*JIGS, "track=frozen", f"model={reference.UNRANKED}")
     now = {name: reference.identity(cell) for name, cell in wanted.items()}
     then = {
         name: {key: value for key, value in known.items() if key != "adaptation"}
@@ -55,7 +57,7 @@ def test_a_users_model_is_ranked_among_them(public_data, run_experiment):
     report = run_experiment(*JIGS, "model=hcm", "model.max_length=3", "track=frozen")
     table = pd.read_csv(report / "suite.csv")
     assert list(table[~table.reference].variant) == ["hcm (your settings)"]
-    assert set(table[table.reference].model) == set(ABOUT["models"])
+    assert set(table[table.reference].model) == set(ABOUT["models"]) - {"pretrained"}
     assert set(table.track) == {"frozen"} and set(table.dataset) == {"jigs"}
     assert list(table.fit_cpu_seconds.notna()) == list(~table.reference)
     page = (report / "index.html").read_text(encoding="utf-8")

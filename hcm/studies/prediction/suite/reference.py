@@ -16,6 +16,8 @@ from hcm.results.cell import Cell
 from hcm.results.identity import canonical
 
 FILE = files(__package__) / "reference.json"
+# Our corpora are public, and may be in this model's pretraining. Its rows join no ranking.
+UNRANKED = "pretrained"
 # Rows are comparable if they agree in these, and in the protocol and the caps.
 _SAME_DATA = ["dataset", "version", "train_symbols", "test_symbols"]
 _KEY = ["symbols", "model", "track", "dataset", "seed"]
@@ -94,6 +96,7 @@ def with_reference(cells: Sequence[Cell]) -> pd.DataFrame:
     if cells[0].protocol != about["protocol"]:
         return own
     ours = ours[ours["symbols"] == cells[0].settings.get("study.symbols")]
+    ours = ours[ours["model"] != UNRANKED]
     ours = ours.drop(columns=["symbols", *_TIMES]).merge(own[_SAME_DATA].drop_duplicates())
     if ours.empty:
         return own

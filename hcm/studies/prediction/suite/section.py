@@ -9,13 +9,14 @@ from hcm.data.catalogue import ENTRIES
 from hcm.data.catalogue.overlap import STRETCH
 from hcm.report.blocks import Answer, Block, Figure, Heading, Points, Table, Text
 from hcm.report.groups import rows
+from hcm.report.models import readable
 from hcm.report.wording import counted
 from hcm.results.cell import Cell
 from hcm.studies.prediction.ranking import MOST_PLACED, leader, pairs, standing
 from hcm.studies.prediction.suite import figures
 from hcm.studies.prediction.suite.control import what_chunks_add
 from hcm.studies.prediction.suite.ranks import TrackRanking
-from hcm.studies.prediction.suite.reference import with_reference
+from hcm.studies.prediction.suite.reference import UNRANKED, with_reference
 from hcm.studies.prediction.suite.run import Result
 from hcm.studies.sections import TRACK_RULES
 
@@ -168,6 +169,11 @@ def build(cells: list[Cell[Result]]) -> Iterator[Block]:
     rankings = {track: TrackRanking.of(frame, track) for track in tracks}
     for track, ranked in rankings.items():
         yield Answer(_answer(track, ranked))
+    if any(cell.model == UNRANKED for cell in whole):
+        yield Text(
+            f"{readable(UNRANKED)} does not compete on equal terms. It reads only the end of the "
+            "training data, and a public data set may have been in its pretraining."
+        )
     for track, ranked in rankings.items():
         yield Heading(f"The {track} track")
         yield Text(TRACK_RULES[track])
