@@ -48,7 +48,7 @@ def first_command(page):
     return shlex.split(found[1], comments=True) if found else []
 
 
-@pytest.mark.parametrize("page", filter(first_command, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(first_command, PAGES)], ids=lambda page: page.name)
 def test_a_pages_first_command_names_settings_and_files_that_exist(page):
     flags = ["-m", "--config-dir", "conf", "examples/conf"]
     public = [f"data={name}" for name in ENTRIES]  # only the command line knows these
