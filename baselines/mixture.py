@@ -151,7 +151,8 @@ class Mixture(SequenceModel):
         found = self._all_predictions(readers, held)
         if track == "frozen":
             self._usual = _success(np.concatenate([each.chances for each in found])).mean(axis=0)
-        return gate.tuned([self._with_cues(each.chances) for each in found], _SPREADS)
+            found = [self._with_cues(each.chances) for each in found]  # they depend on it
+        return gate.tuned(found, _SPREADS)
 
     def _all_predictions(self, readers: list[Any], sequences: list[Any]) -> list[Predictions]:
         """Our models are quickest with all sequences at once, and a user's may take only one."""
@@ -259,11 +260,11 @@ class Mixture(SequenceModel):
             member if stored is None else from_document(stored, "a member")
             for member, stored in zip(self._members, state["adapting"], strict=True)
         ]
-        coefficients = np.array(state["coefficients"], dtype=float).reshape(len(self.models), -1)
-        # A file may lack the longer sum's coefficients and the usual success, which are then 0.
-        usual = state.get("usual", np.zeros(len(self.models)))
-        self._usual = np.array(usual, dtype=float).reshape(len(self.models))
-        coefficients = np.pad(coefficients, [(0, 0), (0, len(_SPREADS) - coefficients.shape[1])])
+        # A file without the usual success also lacks the longer sum's coefficients. Both are 0.
+        count, width = len(self.models), len(_SPREADS) if "usual" in state else 2
+        self._usual = np.array(state.get("usual", np.zeros(count)), dtype=float).reshape(count)
+        coefficients = np.zeros((count, len(_SPREADS)))
+        coefficients[:, :width] = np.array(state["coefficients"], dtype=float).reshape(count, width)
         if not (np.isfinite(coefficients).all() and np.isfinite(self._usual).all()):
             raise ValueError("a weight is not finite")
         if any(set(each.alphabet) != set(self.alphabet) for each in self._members + self._adapting):

@@ -62,15 +62,14 @@ def markdown(table: pd.DataFrame) -> str:
     return head + "|---" * table.shape[1] + "|\n" + "".join(map(line, body))
 
 
-def tier(symbols: int) -> pd.DataFrame:
+def tier(rows: pd.DataFrame, symbols: int) -> pd.DataFrame:
     """The rows that are ranked together."""
-    rows = reference.read()[1]
     return rows[(rows["symbols"] == symbols) & (rows["model"] != reference.UNRANKED)]
 
 
 def tables() -> Iterator[tuple[str, pd.DataFrame]]:
     about, rows = reference.read()
-    small, large = tier(SMALL), tier(LARGE)
+    small, large = tier(rows, SMALL), tier(rows, LARGE)
     ranked = {track: TrackRanking.of(small, track) for track in TRACKS}
     for track, each in ranked.items():
         table = each.table().drop(columns="rank")
@@ -116,9 +115,10 @@ def pages() -> Iterator[tuple[Path, str]]:
 
 
 def draw() -> None:
+    rows = tier(reference.read()[1], SMALL)
     with house_style():
         for track in TRACKS:
-            ranked = TrackRanking.of(tier(SMALL), track)
+            ranked = TrackRanking.of(rows, track)
             drawing = figures.ratio_map(ranked.ratios, ranked.measure.capitalize())
             drawing.savefig(ROOT / f"docs/figures/suite_{track}.png")
 

@@ -111,7 +111,7 @@ class EM:
                     for old, new in zip(counts or found, found, strict=True)
                 ))  # fmt: skip
                 model, opening = self._maximise(counts, model, kind)
-            loss = -np.log(probabilities(model, spans, opening, self.held)).sum()
+            loss = self._loss(model, spans, opening)
             if loss > best.loss - GAIN:
                 stalls, rate = stalls + 1, max(rate / 2, 1 / len(blocks))
             if loss < best.loss:
@@ -128,12 +128,13 @@ class EM:
         """
         best, model, opening = run, run.model, run.opening
         ahead, spans, stalls, work = model, emitters(model.emission), 0, 0.0
+        cost = self._cost(model, len(self.text))
         while stalls < _PATIENCE and work < most_work:
-            work += _PASSES * self._cost(model, len(self.text))
+            work += _PASSES * cost
             for _ in range(_PASSES):
                 last, (model, opening) = model, self._pass(ahead, opening, run.kind, self.text)
                 ahead = _beyond(last, model)
-            loss = -np.log(probabilities(model, spans, opening, self.held)).sum()
+            loss = self._loss(model, spans, opening)
             stalls = stalls + 1 if loss > best.loss - GAIN else 0
             if loss < best.loss:
                 best = Run(loss, model, 0, opening, run.kind)
@@ -155,6 +156,10 @@ class EM:
             for total, found in zip(counts, expect(model, spans, opening, block), strict=True):
                 total += found
         return self._maximise(counts, model, kind)
+
+    def _loss(self, model: Parameters, spans: np.ndarray, opening: np.ndarray) -> float:
+        """Nats on the validation part."""
+        return -np.log(probabilities(model, spans, opening, self.held)).sum()
 
     def _cost(self, model: Parameters, symbols: int) -> float:
         """Of a step: the states that a typical symbol keeps alive, and a pass over the tables."""
